@@ -1,0 +1,1 @@
+"""The edge: it multiplies masked uploads that it cannot read."""

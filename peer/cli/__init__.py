@@ -1,0 +1,24 @@
+"""The `peer` command. Its modules import the network and NumPy only inside the commands."""
+
+from ppmars.console import Commands
+
+main = Commands(
+    "peer",
+    "Learn which apps people like you trust, without showing anyone your usage.",
+    {
+        "import": "peer.cli.usage:import_",
+        "profile": "peer.cli.usage:profile",
+        "hide": "peer.cli.usage:hide",
+        "unhide": "peer.cli.usage:unhide",
+        "sources": "peer.cli.usage:sources",
+        "forget": "peer.cli.usage:forget",
+        "join": "peer.cli.join:join",
+        "invite": "peer.cli.group:invite",
+        "members": "peer.cli.group:members",
+        "trust": "peer.cli.group:trust",
+        "evict": "peer.cli.group:evict",
+        "leave": "peer.cli.group:leave",
+        "recommend": "peer.cli.recommend:recommend",
+        "doctor": "peer.cli.doctor:doctor",
+    },
+)

@@ -1,0 +1,1 @@
+"""Plumbing that the three commands share: errors, stored state and the terminal."""

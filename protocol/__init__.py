@@ -1,0 +1,1 @@
+"""The messages, and the logic of each role. Only `protocol.transport` does I/O."""
