@@ -1,0 +1,1 @@
+"""Usage history: reading it from phones, desktops and trackers, naming apps, and storing it."""
