@@ -1,6 +1,6 @@
 """What the requester does alone: write its query, and turn the sums into scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from protocol.answers import EPSILON, flip_rate
 from protocol.similarity import QUERY_BOUND, Sums
@@ -21,3 +21,11 @@ def scores(
         (weighted - f * total - centre * (votes - f * sums.members)) / max(total, 1)
         for weighted, votes in zip(sums.weighted, sums.plain, strict=False)
     ]
+
+
+def ranked(
+    apps: Sequence[str], scores: Sequence[float], excluded: Container[str]
+) -> list[tuple[str, float]]:
+    """The apps with their scores, best first. Ties go by name."""
+    scored = [pair for pair in zip(apps, scores, strict=True) if pair[0] not in excluded]
+    return sorted(scored, key=lambda pair: (-pair[1], pair[0]))
