@@ -47,20 +47,20 @@ class Prior:
         return float(np.sum(terms - self.penalty / 2 * factor**2, dtype=np.float64))
 
     def slope(self, factor: Array) -> Array:
-        return (self.shape - 1) / factor - 1 / self.scale - self.penalty * factor
+        return np.asarray((self.shape - 1) / factor - 1 / self.scale - self.penalty * factor)
 
     def mode(self, shares: Array, exposure: Array) -> Array:
         """The f that maximises shares * ln f - exposure * f + `log_density(f)`."""
         a, b = shares + (self.shape - 1), (exposure + 1 / self.scale) / 2
-        return a / (b + np.sqrt(b * b + self.penalty * a))
+        return np.asarray(a / (b + np.sqrt(b * b + self.penalty * a)))
 
 
 @dataclass(frozen=True)
 class Settings:
     factors: int
     """K."""
-    user: Prior = Prior(1.1)
-    app: Prior = Prior(1.1)
+    user: Prior = Prior(1.3)
+    app: Prior = Prior(1.3)
     permission: Prior = Prior(1.1)
     privacy_weight: float = 1.0
     """Lambda."""
