@@ -59,9 +59,9 @@ class Prior:
 class Settings:
     factors: int
     """K."""
-    user: Prior = Prior(1.3)
+    user: Prior = Prior(1.5)
     app: Prior = Prior(1.3)
-    permission: Prior = Prior(1.1)
+    permission: Prior = Prior(2.0)
     privacy_weight: float = 1.0
     """Lambda."""
     background: float = 0.0

@@ -19,13 +19,14 @@ from protocol.answers import flip_rate
 
 Permissions = Sequence[int | None]
 
-STEPS = 12
-BOUND = 2**12 - 1
+STEPS = 16
+BOUND = 2**16 - 1
 """No entry of a contribution is negative or larger than this."""
 
 LEVEL = Level.SENSITIVE
-SETTINGS = Settings(8, Prior(1.3), Prior(1.3), Prior(1.3), background=flip_rate())
-ROUNDS = 20
+SETTINGS = Settings(4, Prior(1.3), Prior(1.5), Prior(1.5), background=flip_rate())
+"""A group is too small to fill more factors. The background rate accounts for decoy answers."""
+ROUNDS = 10
 """Members keep nothing between steps, so each fits its u afresh, in this many rounds."""
 
 _WIRE = np.dtype("<f4")

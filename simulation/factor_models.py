@@ -31,7 +31,8 @@ LEAST_APPS = 5
 """A user takes part if a fifth of its apps is at least one."""
 
 _PLAIN = "Poisson"
-_SHAPES = (1.1, 1.2, 1.35, 1.6, 2.0)
+_PENALTIES = (2, 3, 4, 6, 8, 12, 16)
+_SHAPES = (1.05, 1.1, 1.15, 1.2, 1.3, 1.45, 1.6)
 
 
 @dataclass(frozen=True)
@@ -172,8 +173,8 @@ def _methods(permissions: Sequence[int]) -> dict[str, _Method]:
     return {
         "Most used": _Method(_most_used),
         "SVD": _Method(_svd),
-        "PMF": _Method(_pmf, (2, 4, 8, 16, 32)),
-        "NMF": _Method(_nmf, (2, 4, 8, 16, 32)),
+        "PMF": _Method(_pmf, _PENALTIES),
+        "NMF": _Method(_nmf, _PENALTIES),
     } | {
         name: _Method(partial(_poisson, poisson.mixture(permissions, level)), _SHAPES)
         for name, level in levels.items()
@@ -213,6 +214,5 @@ def _nmf(train: csr_array, k: int, strength: float, seed: int) -> Factors:
 
 
 def _poisson(mixture: Array, train: csr_array, k: int, shape: float, seed: int) -> Factors:
-    settings = Settings(k, user=Prior(shape), app=Prior(shape))
-    users, model = poisson.fit(train, mixture, settings, seed=seed)
+    users, model = poisson.fit(train, mixture, Settings(k, app=Prior(shape)), seed=seed)
     return users, model.apps()
