@@ -9,6 +9,7 @@ class Label(bytes, Enum):
     ANSWER = b"answer"
     REPORT_ORDER = b"report order"
     REPORT = b"report"
+    REPORT_KEY = b"report key"
     SIGNATURE = b"signature"
     GROUP = b"group"
     BEACON = b"beacon"
@@ -19,7 +20,6 @@ class Label(bytes, Enum):
     FINGERPRINT = b"fingerprint"
     MASK = b"mask"
     MODEL = b"model"
-    NAME = b"name"
 
 
 def digest(label: Label, *parts: bytes) -> bytes:
