@@ -12,8 +12,10 @@ T = TypeVar("T")
 class Transport(Protocol):
     id: bytes
     """Our own public key."""
-    addresses: list[str]
-    """Where we listen: multiaddrs without /p2p/."""
+
+    @property
+    def addresses(self) -> Sequence[str]:
+        """Where we listen now: multiaddrs without /p2p/."""
 
     async def connect(self, peer: bytes, addresses: Sequence[str]) -> bool:
         """Open a link unless there is one. Safe to cancel."""

@@ -1,0 +1,192 @@
+"""The ceremony: holders come to share a fresh secret s, by Shamir (T, L), peer to peer.
+
+The dealer sends each holder its share. Each holder passes its own to the next T - 1 on the ring,
+so each ends with T. Shares are signed: one that fails its commitment proves who sent it, and the
+requester judges such evidence itself rather than take anyone's word. s stays in memory.
+"""
+
+import secrets
+from collections.abc import Sequence
+
+from protocol.documents import Commitment, Confirmation, Share
+from protocol.messages import Complain, Confirm, Message, Propose, Send, Swap
+from protocol.rounds import Fault, Lead, Round
+from protocol.wire import BadMessage, Signed, sign
+from sharing import commitments, shamir
+from sharing.derive import Label, digest
+from sharing.keys import Identity
+
+
+def fingerprint(round: Round, secret: int) -> bytes:
+    return digest(Label.FINGERPRINT, round.hash, _element(secret))
+
+
+def deal(dealer: Identity, round: Round) -> list[Send]:
+    secret = secrets.randbelow(shamir.PRIME)
+    values = [_element(y) for y in shamir.split(secret, round.threshold, len(round.holders))]
+    root, paths = commitments.commit(values)
+    commitment = sign(dealer, Commitment(round.hash, root, fingerprint(round, secret)))
+    shares = [Share(round.hash, commitment, i, y, tuple(paths[i])) for i, y in enumerate(values)]
+    return [(round.holders[s.position], Swap(round.hash, sign(dealer, s))) for s in shares]
+
+
+class Holder:
+    """A member's side of the ceremony. Subclasses go on to the plan's purpose."""
+
+    def __init__(self, identity: Identity, round: Round) -> None:
+        self.identity, self.round = identity, round
+        self.position = round.holders.index(identity.id)
+        self.secret: bytes | None = None
+        self.done = False
+        self.cheat: bytes | None = None
+        """A member who sent us a bad share."""
+        self._fingerprint = b""
+        self._shares: dict[int, tuple[Share, Signed]] = {}
+        self._commitments: dict[Signed, Commitment] = {}
+        self._sources = {self._at(-step): self._holder(-step) for step in range(1, round.threshold)}
+        self._sources[self.position] = round.plan.dealer
+
+    def start(self) -> list[Send]:
+        is_dealer = self.identity.id == self.round.plan.dealer
+        return deal(self.identity, self.round) if is_dealer else []
+
+    def receive(self, sender: bytes, message: Message) -> list[Send]:
+        if self.done:
+            return []
+        if isinstance(message, Swap):
+            return self._take(sender, message.share)
+        return self.go_on(sender, message)
+
+    def go_on(self, sender: bytes, message: Message) -> list[Send]:
+        """Handle a message of the plan's purpose. Raises Refused."""
+        raise NotImplementedError
+
+    def rebuilt(self) -> list[Send]:
+        """Called once s is known."""
+        return self.confirm(None)
+
+    def confirm(self, one_time_key: bytes | None) -> list[Send]:
+        confirmation = Confirmation(self.round.hash, self._fingerprint, one_time_key)
+        return [(self.round.requester, Confirm(self.round.hash, sign(self.identity, confirmation)))]
+
+    def awaited(self) -> list[bytes]:
+        """The members who owe us a message now. Nobody, while it is the requester's turn."""
+        if self.position not in self._shares:
+            return [self.round.plan.dealer]
+        return [source for place, source in self._sources.items() if place not in self._shares]
+
+    def expire(self) -> list[Send]:
+        awaited = self.awaited()
+        self.done = True
+        return self._complain(awaited) if awaited else []
+
+    def _take(self, sender: bytes, signed: Signed) -> list[Send]:
+        share = signed.peek(Share)  # the link vouches for the sender
+        if self._sources.get(share.position) != sender or share.position in self._shares:
+            return []
+        if not _valid(self.round, share, self._commitments):
+            self.cheat = sender
+            return self._complain([sender], [signed])
+        self._shares[share.position] = share, signed
+        sends: list[Send] = []
+        if share.position == self.position:
+            swap = Swap(self.round.hash, sign(self.identity, share))
+            sends = [(self._holder(step), swap) for step in range(1, self.round.threshold)]
+        return sends + self._rebuild() if len(self._shares) == self.round.threshold else sends
+
+    def _rebuild(self) -> list[Send]:
+        shares, evidence = zip(*self._shares.values(), strict=True)
+        secret = _secret(self.round, shares)
+        if secret is None:
+            return self._complain([self.round.plan.dealer], evidence)
+        self.secret, self._fingerprint = _element(secret), fingerprint(self.round, secret)
+        return self.rebuilt()
+
+    def _complain(self, about: Sequence[bytes], evidence: Sequence[Signed] = ()) -> list[Send]:
+        self.done = True
+        return [(self.round.requester, Complain(self.round.hash, tuple(about), tuple(evidence)))]
+
+    def _at(self, step: int) -> int:
+        return (self.position + step) % len(self.round.holders)
+
+    def _holder(self, step: int) -> bytes:
+        return self.round.holders[self._at(step)]
+
+
+class Convener(Lead):
+    """The requester's side: it stops unless every holder confirms the same secret."""
+
+    def __init__(self, round: Round) -> None:
+        super().__init__(round.hash, round.holders)
+        self._round = round
+        self._fingerprints: dict[bytes, bytes] = {}
+        self.confirmations: dict[bytes, Signed] = {}
+
+    def start(self) -> list[Send]:
+        """The dealer hears last, so that few shares overtake the plan."""
+        proposal = Propose(self.exchange, self._round.signed)
+        order = sorted(self._round.holders, key=self._round.plan.dealer.__eq__)
+        return [(holder, proposal) for holder in order]
+
+    def accept(self, sender: bytes, message: Message) -> list[Send]:
+        if isinstance(message, Confirm):
+            confirmation = message.confirmation.read(Confirmation, sender)
+            keyed = (confirmation.one_time_key is None) == (self._round.plan.edge is None)
+            if confirmation.plan != self.exchange or not keyed:
+                raise BadMessage("a confirmation does not fit the plan")
+            self.waiting.remove(sender)
+            self.confirmations[sender] = message.confirmation
+            self._fingerprints[sender] = confirmation.fingerprint
+        elif isinstance(message, Complain) and (cheat := culprit(self._round, message.evidence)):
+            self.give_up_on(cheat, Fault.CHEATED)
+        else:
+            self.objects(sender, message)
+        return []
+
+    def conclude(self) -> None:
+        dealer = self._round.plan.dealer
+        if dealt := self._fingerprints.get(dealer):
+            self._disputes += [(h, dealer) for h, own in self._fingerprints.items() if own != dealt]
+        super().conclude()
+
+
+def culprit(round: Round, evidence: Sequence[Signed]) -> bytes | None:
+    """Whom these signed shares prove to have cheated in this round, if anyone."""
+    shares, known = {}, dict[Signed, Commitment]()
+    for signed in evidence[: round.threshold]:
+        try:
+            share = signed.read(Share, signed.signer)
+        except BadMessage:
+            return None
+        if share.plan != round.hash or signed.signer not in round.holders:
+            return None
+        if not _valid(round, share, known):
+            return signed.signer
+        shares[share.position] = share
+    if len(shares) == round.threshold and _secret(round, list(shares.values())) is None:
+        return round.plan.dealer
+    return None
+
+
+def _valid(round: Round, share: Share, known: dict[Signed, Commitment]) -> bool:
+    """Whether the dealer committed to this share. `known` saves checking a signature twice."""
+    if share.commitment not in known:
+        try:
+            known[share.commitment] = share.commitment.read(Commitment, round.plan.dealer)
+        except BadMessage:
+            return False
+    commitment = known[share.commitment]
+    return share.plan == commitment.plan == round.hash and commitments.committed(
+        commitment.root, share.position, share.value, share.path
+    )
+
+
+def _secret(round: Round, shares: Sequence[Share]) -> int | None:
+    """The secret behind T valid shares, or None if the dealer dealt them from no single one."""
+    secret = shamir.rebuild({share.position + 1: int.from_bytes(share.value) for share in shares})
+    promised = {share.commitment.peek(Commitment).fingerprint for share in shares}
+    return secret if promised == {fingerprint(round, secret)} else None
+
+
+def _element(number: int) -> bytes:
+    return number.to_bytes(shamir.ELEMENT_BYTES)

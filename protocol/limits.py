@@ -1,0 +1,59 @@
+"""Every limit of the live protocol. Each is set above real use; past it comes a quick refusal."""
+
+from collections import OrderedDict, deque
+from dataclasses import dataclass
+
+MEMBERS = 1000
+LEAST_THRESHOLD = 3
+DEFAULT_THRESHOLD = 4
+NAME_LENGTH = 64
+APP_BYTES = 120
+ADDRESSES = 8
+FRAME_BYTES = 2 << 20
+CONNECTIONS = 4096
+CONNECTIONS_FROM_ONE_HOST = 256
+UPLOAD_CIPHERTEXTS = 512
+TRAINING_STEPS = 64
+CENSUSES_A_DAY = 3
+
+HOUR = 3600
+DAY = 24 * HOUR
+CATALOGUE_LIFE = 12 * HOUR
+DECOY_LIFE = 30 * DAY
+DECOYS = 8192
+INVITE_LIFE = 7 * DAY
+CLOCK_SKEW = DAY
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The limits that depend on having a machine to oneself. Only simulations change them."""
+
+    patience: float = 2.0
+    """Seconds without progress after which a member counts as gone."""
+    plans_a_minute: int = 120
+    """From one requester."""
+    rounds: int = 64
+    """At once, on one node."""
+
+    def wait(self, cohort: int) -> float:
+        """How long one member may take over a step that involves the whole cohort."""
+        return self.patience * (1 + cohort / 50)
+
+
+class RateLimit:
+    """Allows each peer so many events in any minute, and forgets those that have gone quiet."""
+
+    def __init__(self, a_minute: int) -> None:
+        self._most = a_minute
+        self._events: OrderedDict[bytes, deque[float]] = OrderedDict()
+
+    def allows(self, peer: bytes, now: float) -> bool:
+        while self._events and next(iter(self._events.values()))[-1] <= now - 60:
+            self._events.popitem(last=False)
+        events = self._events.setdefault(peer, deque(maxlen=self._most))
+        if len(events) == self._most and events[0] > now - 60:
+            return False
+        events.append(now)
+        self._events.move_to_end(peer)
+        return True

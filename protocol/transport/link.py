@@ -1,0 +1,178 @@
+"""One libp2p connection: multistream, Noise, yamux, and one stream of length-prefixed frames.
+
+This is the only module that imports libp2p, and it uses the layers below its `Swarm`. In 0.8.1
+the swarm accepts plaintext, leaks a task and an inbound slot per connection, dials by itself,
+blocks a peer after one failed dial, and lets two hosts share a port. Without it, a connection is
+one task with one socket, and cancelling that task is the only way that it ends. Stock libp2p
+hosts can still dial us.
+"""
+
+import logging
+import math
+from collections.abc import Awaitable, Callable
+
+import trio
+from libp2p.abc import IMuxedConn, IMuxedStream
+from libp2p.crypto import ed25519, x25519
+from libp2p.custom_types import TProtocol
+from libp2p.io.abc import ReadWriteCloser
+from libp2p.io.exceptions import ConnectionClosedError
+from libp2p.network.connection.raw_connection import RawConnection
+from libp2p.peer.id import ID
+from libp2p.protocol_muxer.exceptions import MultiselectError
+from libp2p.protocol_muxer.multiselect import Multiselect
+from libp2p.protocol_muxer.multiselect_client import MultiselectClient
+from libp2p.protocol_muxer.multiselect_communicator import MultiselectCommunicator
+from libp2p.security.noise import transport as noise
+from libp2p.stream_muxer.yamux import yamux
+from libp2p.transport.upgrader import TransportUpgrader
+
+from protocol import limits, names, wire
+from sharing.keys import Identity
+
+logging.getLogger("libp2p").addHandler(logging.NullHandler())
+
+PROTOCOL = TProtocol(f"/ppmars/{wire.VERSION}")
+
+HANDSHAKE = 10.0
+HEARTBEAT = 15.0
+SILENCE = 3 * HEARTBEAT
+BACKLOG_BYTES = 64 << 20
+"""Room for the pile of the largest census. A peer that lets more build up is dropped."""
+
+_LARGEST_READ = 1 << 17
+
+
+def upgrader(identity: Identity) -> TransportUpgrader:
+    """Noise only."""
+    key = ed25519.create_new_key_pair(identity.seed)
+    secure = noise.Transport(key, noise_privkey=x25519.create_new_key_pair().private_key)
+    return TransportUpgrader(
+        {noise.PROTOCOL_ID: secure}, {TProtocol(yamux.PROTOCOL_ID): yamux.Yamux}
+    )
+
+
+class Link:
+    """Callers only touch a queue, so none of them can cancel a read or a write half way."""
+
+    def __init__(self, socket: trio.SocketStream, dialled: bytes | None) -> None:
+        self.peer = dialled or b""
+        self._socket, self._dialled = socket, dialled
+        self._queue, self._frames = trio.open_memory_channel[bytes](math.inf)
+        self._backlog = 0
+        self._life = trio.CancelScope()
+
+    def send(self, frame: bytes) -> None:
+        self._backlog += len(frame)
+        if self._backlog > BACKLOG_BYTES:
+            self.close()
+        else:
+            self._queue.send_nowait(frame)
+
+    def close(self) -> None:
+        self._life.cancel()
+
+    async def run(
+        self,
+        upgrader: TransportUpgrader,
+        opened: Callable[[], None],
+        deliver: Callable[[tuple[bytes, bytes]], Awaitable[None]],
+    ) -> None:
+        """Until the link is closed, falls silent or fails. Raises whatever libp2p raised."""
+        self._life.deadline = trio.current_time() + HANDSHAKE
+        with self._life:
+            async with self._socket, trio.open_nursery() as nursery:
+                connection = await self._secure(upgrader)
+                nursery.start_soon(self._until, connection.start)
+                stream = await self._negotiate(connection)
+                opened()
+                nursery.start_soon(self._write, stream)
+                nursery.start_soon(self._refuse_streams, connection)
+                await self._read(stream, deliver)
+
+    async def _secure(self, upgrader: TransportUpgrader) -> IMuxedConn:
+        dialling = self._dialled is not None
+        expected = ID.from_base58(names.peer_id(self.peer)) if dialling else None
+        raw = RawConnection(_Socket(self._socket), dialling)
+        secured = await upgrader.upgrade_security(raw, dialling, expected)
+        self.peer = names.public_key(secured.get_remote_peer().to_base58())
+        return await upgrader.upgrade_connection(secured, secured.get_remote_peer())
+
+    async def _negotiate(self, connection: IMuxedConn) -> IMuxedStream:
+        if self._dialled:
+            stream = await connection.open_stream()
+            await MultiselectClient().select_one_of([PROTOCOL], MultiselectCommunicator(stream))
+            return stream
+        while True:  # a stock host may first offer streams for protocols of its own
+            stream = await connection.accept_stream()
+            try:
+                await Multiselect({PROTOCOL: None}).negotiate(MultiselectCommunicator(stream))
+            except MultiselectError:
+                await stream.reset()
+            else:
+                return stream
+
+    async def _until(self, task: Callable[[], Awaitable[None]]) -> None:
+        await task()
+        self.close()
+
+    async def _refuse_streams(self, connection: IMuxedConn) -> None:
+        """yamux would buffer without limit what is sent on a stream that nobody reads."""
+        while True:
+            await (await connection.accept_stream()).reset()
+
+    async def _write(self, stream: IMuxedStream) -> None:
+        while True:
+            frame = b""  # a heartbeat
+            with trio.move_on_after(HEARTBEAT):
+                frame = await self._frames.receive()
+            await stream.write(len(frame).to_bytes(4) + frame)
+            self._backlog -= len(frame)
+
+    async def _read(
+        self, stream: IMuxedStream, deliver: Callable[[tuple[bytes, bytes]], Awaitable[None]]
+    ) -> None:
+        buffer = bytearray()
+        while True:
+            self._life.deadline = trio.current_time() + SILENCE
+            buffer += await stream.read(limits.FRAME_BYTES)
+            while len(buffer) >= 4:
+                size = int.from_bytes(buffer[:4])
+                if size > limits.FRAME_BYTES:
+                    raise wire.BadMessage("a frame is too large")
+                if len(buffer) < 4 + size:
+                    break
+                if size:
+                    await deliver((self.peer, bytes(buffer[4 : 4 + size])))
+                del buffer[: 4 + size]
+
+
+class _Socket(ReadWriteCloser):
+    """Reads ahead, and returns all that was asked for.
+
+    libp2p gives up on a message after 100 short reads, which a small MTU exceeds; and it reads a
+    handshake a byte at a time.
+    """
+
+    def __init__(self, socket: trio.SocketStream) -> None:
+        self._socket, self._buffer = socket, bytearray()
+
+    async def read(self, n: int | None = None) -> bytes:
+        if n is None or n > _LARGEST_READ:
+            raise wire.BadMessage("a handshake is too large")
+        while len(self._buffer) < n:
+            if not (data := await self._socket.receive_some(_LARGEST_READ)):
+                raise ConnectionClosedError("the peer closed the connection")
+            self._buffer += data
+        data = bytes(self._buffer[:n])
+        del self._buffer[:n]
+        return data
+
+    async def write(self, data: bytes) -> None:
+        await self._socket.send_all(data)
+
+    async def close(self) -> None:
+        await self._socket.aclose()
+
+    def get_remote_address(self) -> None:
+        return None
