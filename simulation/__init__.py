@@ -1,1 +1,26 @@
-"""Many members on one machine, for research."""
+"""Many members on one machine, for research. These names are the whole of the stable interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simulation.api import recommend as recommend
+    from simulation.cluster import EDGE as EDGE
+    from simulation.cluster import open_cluster as open_cluster
+    from simulation.cluster import run as run
+    from simulation.outcome import Outcome as Outcome
+
+_HOMES = {
+    "recommend": "api",
+    "Outcome": "outcome",
+    "open_cluster": "cluster",
+    "run": "cluster",
+    "EDGE": "cluster",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that `peer-sim --help` does not wait for trio."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"simulation.{_HOMES[name]}"), name)

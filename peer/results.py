@@ -1,0 +1,55 @@
+"""From scores to what a user sees."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from peer import permissions, ranking
+from peer.profile import Profile
+from peer.requester import Scores
+from protocol import names
+
+
+def present(
+    scores: Scores,
+    own: Profile,
+    requester: bytes,
+    label: Callable[[str], str],
+    top: int,
+    avoid: Collection[str] = (),
+) -> dict[str, Any]:
+    """The result of `peer recommend --json`."""
+    catalogue = scores.catalogue
+    reported = dict(zip(catalogue.apps, catalogue.permission_bits, strict=True))
+
+    def resources(app: str) -> list[str] | None:
+        """What this device knows itself outranks what the census found."""
+        known = own.permissions.get(app)
+        bits = reported.get(app) if known is None else permissions.encode(known)
+        return None if bits is None else permissions.resources(bits)
+
+    mine = [asked for app in own.trust if (asked := resources(app)) is not None]
+    familiar = set().union(*mine) if mine else set(permissions.RESOURCES)
+    recommendations, avoided = list[dict[str, Any]](), 0
+    for app, score in ranking.ranked(catalogue.apps, scores.values, own.excluded):
+        if len(recommendations) == top:
+            break
+        asked = resources(app)
+        if avoid and (asked is None or not set(avoid).isdisjoint(asked)):
+            avoided += 1
+            continue
+        recommendations.append(
+            {
+                "app": app,
+                "label": label(app),
+                "score": round(score, 4),
+                "permissions": asked,
+                "unfamiliar": [resource for resource in asked or () if resource not in familiar],
+            }
+        )
+    return {
+        "cohort": scores.cohort,
+        "edge": "local" if scores.edge == requester else names.peer_id(scores.edge),
+        "catalogue": len(catalogue.apps),
+        "avoided": avoided,
+        "recommendations": recommendations,
+    }

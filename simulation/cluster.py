@@ -1,0 +1,235 @@
+"""A whole group in one process, on the product's own nodes, for a script to drive.
+
+async with open_cluster(usage, transport="memory") as cluster:
+    before = await cluster.recommend("ann")
+    await cluster.drop("ben")
+    after = await cluster.recommend("ann")
+"""
+
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypeVar
+
+import trio
+from trio.testing import MockClock
+
+from peer import founder, joining, results
+from peer.device import Device
+from peer.node import Node, Surroundings
+from peer.profile import Profile
+from peer.requester import Requester
+from peer.state import Notes, State
+from peer.usage.names import label
+from ppmars.errors import Failure
+from protocol import limits
+from protocol.documents import Charter, Location, Member
+from protocol.edge import Edge
+from protocol.limits import Pace
+from protocol.messages import News
+from protocol.transport import Transport
+from protocol.transport.driver import Driver
+from protocol.transport.memory import Network
+from protocol.wire import sign
+from sharing.keys import Identity
+from simulation import clear
+from simulation.clear import Usage
+from simulation.outcome import Outcome, ShortNames
+from simulation.tap import Tap
+
+T = TypeVar("T")
+
+Opener: TypeAlias = Callable[[Identity], AbstractAsyncContextManager[Transport]]
+
+PACE = Pace(patience=10.0, plans_a_minute=10**6)
+"""All parties share one core here, and a script asks faster than any person."""
+
+EDGE = "(edge)"
+
+party: ContextVar[str] = ContextVar("party", default="")
+"""Whose work the current task does: a member's name, or EDGE."""
+
+
+def opener(transport: str) -> Opener:
+    """Opens transports that can reach each other: real ones on loopback, or in memory."""
+    if transport == "memory":
+        return Network().open
+    if transport == "libp2p":
+        from protocol.transport.libp2p import open_transport
+
+        return open_transport
+    raise ValueError(f"transport must be libp2p or memory, not {transport!r}")
+
+
+def run(main: Callable[[], Awaitable[T]], transport: str) -> T:
+    """`trio.run`. In memory, waiting takes no time and work never makes a party late."""
+    clock = MockClock(autojump_threshold=0) if transport == "memory" else None
+    return trio.run(main, clock=clock)
+
+
+@dataclass
+class Party:
+    """A member or the edge, while it is online."""
+
+    tap: Tap
+    stop: trio.CancelScope = field(default_factory=trio.CancelScope)
+    stopped: trio.Event = field(default_factory=trio.Event)
+
+
+class Cluster:
+    def __init__(self, nursery: trio.Nursery, open: Opener, seed: int, pace: Pace) -> None:
+        self._nursery, self._open, self._seed, self._pace = nursery, open, seed, pace
+        self._identities = {EDGE: Identity()}
+        self._states: dict[str, State] = {}
+        self._requesters: dict[str, Requester] = {}
+        self._edges: dict[bytes, Sequence[str]] = {}
+        self._names = ShortNames()
+        self._nurseries: dict[str, trio.Nursery] = {}
+        self._elapsed = 0.0
+        self.devices: dict[str, Device] = {}
+        self.online: dict[str, Party] = {}
+
+    def id(self, name: str) -> bytes:
+        return self._identities[name].id
+
+    def node(self, name: str) -> Node:
+        return self.requester(name).node
+
+    def requester(self, name: str) -> Requester:
+        if name not in self.online or name == EDGE:
+            raise Failure(f"{name} is not an online member of this cluster.")
+        return self._requesters[name]
+
+    def tap(self, name: str) -> Tap:
+        return self.online[name].tap
+
+    def advance(self, hours: float) -> None:
+        """Move the members' calendars on. After 12 hours, the next request takes a census."""
+        self._elapsed += hours * limits.HOUR
+
+    def set_usage(self, name: str, amounts: Mapping[str, float]) -> None:
+        """Give a member other usage. Its device key stays."""
+        trust = clear.trust(self._names.shortened(amounts))
+        profile = Profile(trust, frozenset(trust), {})
+        if name in self.devices:
+            self.devices[name].profile = lambda: profile
+        else:
+            self.devices[name] = Device(clear.device_key(self._seed, name), lambda: profile)
+
+    async def recommend(
+        self,
+        name: str,
+        top: int = 10,
+        *,
+        model: str = "similarity",
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> Outcome:
+        """Raises `ppmars.errors.Failure` where `peer recommend` would fail."""
+        requester, token = self.requester(name), party.set(name)
+        try:
+            scores = await requester.ask(train=model == "poisson", progress=progress)
+        finally:
+            party.reset(token)
+        result = results.present(scores, self.devices[name].profile(), self.id(name), label, top)
+        return self._names.restored(Outcome(result))
+
+    async def join(self, name: str, amounts: Mapping[str, float]) -> None:
+        """A new member enters with an invite. The founder must be online."""
+        if name in self._identities:
+            raise Failure(f"{name} is already in this cluster.")
+        host = self.node(next(iter(self._states)))
+        invite = founder.invite(host.state, host.transport.addresses, self._now())
+        self._identities[name] = Identity()
+        self.set_usage(name, amounts)
+        tap = await self._plug_in(name)
+        self._states[name] = await joining.redeem(
+            self._identities[name], tap, invite, name[: limits.NAME_LENGTH], None
+        )
+        await self._start(name)
+
+    async def drop(self, name: str) -> None:
+        """Kill a member, or EDGE. To freeze one instead, set `cluster.tap(name).frozen`."""
+        dropped = self.online.pop(name)
+        dropped.stop.cancel()
+        await dropped.stopped.wait()
+
+    async def restart(self, name: str) -> None:
+        """Bring a member, or EDGE, back with all that it had stored."""
+        if name in self.online:
+            await self.drop(name)
+        await self._plug_in(name)
+        await self._start(name)
+        if name != EDGE:
+            await self.node(name).roll_call(self.node(name).contacts())
+
+    async def found(self, usage: Usage, threshold: int) -> None:
+        """Start everyone on one roster at once: L invites would sign and send L rosters."""
+        if not 0 < len(usage) <= limits.MEMBERS or EDGE in usage:
+            raise Failure(f"A group has 1 to {limits.MEMBERS} members, and none is called {EDGE}.")
+        self._identities |= {name: Identity() for name in usage}
+        shown = {name: name[: limits.NAME_LENGTH] or "?" for name in usage}
+        first = self._identities[next(iter(usage))]
+        group = founder.found(first, Charter("simulation", threshold), "founder", None).group
+        group = group.with_members(first, [Member(self.id(n), shown[n], 1) for n in usage])
+        locations = [
+            sign(self._identities[name], Location(1, tuple((await self._plug_in(name)).addresses)))
+            for name in usage
+        ]
+        group = group.updated(first.id, News(locations=tuple(locations)), self._now())
+        for name, amounts in usage.items():
+            notes = Notes(founder.membership(first, group, self.id(name)))
+            self._states[name] = State(self._identities[name], group, notes, None)
+            self.set_usage(name, amounts)
+            await self._start(name)
+
+    def _now(self) -> float:
+        return time.time() + self._elapsed
+
+    async def _plug_in(self, name: str) -> Tap:
+        async def live(task_status: Any) -> None:
+            party.set(name)
+            async with self._open(self._identities[name]) as transport:
+                me = self.online[name] = Party(Tap(transport))
+                with me.stop:
+                    async with trio.open_nursery() as self._nurseries[name]:
+                        task_status.started(me.tap)
+                        await trio.sleep_forever()
+            me.stopped.set()
+
+        tap: Tap = await self._nursery.start(live)
+        return tap
+
+    async def _start(self, name: str) -> None:
+        tap, token = self.tap(name), party.set(name)
+        if name == EDGE:
+            self._edges[tap.id] = tap.addresses
+            await self._nurseries[name].start(Driver(tap, Edge(self._pace)).run)
+        else:
+            around = Surroundings(lambda: self._edges, clock=self._now, pace=self._pace)
+            node = Node(self._states[name], self.devices[name], tap, around)
+            self._requesters[name] = Requester(node)
+            await self._nurseries[name].start(node.run)
+        party.reset(token)
+
+
+@asynccontextmanager
+async def open_cluster(
+    usage: Usage,
+    *,
+    transport: str = "memory",
+    seed: int = 0,
+    threshold: int = limits.DEFAULT_THRESHOLD,
+    pace: Pace = PACE,
+) -> AsyncIterator[Cluster]:
+    """An edge, and one member for each user. The first user is the founder."""
+    try:
+        async with trio.open_nursery() as nursery:
+            cluster = Cluster(nursery, opener(transport), seed, pace)
+            await cluster.restart(EDGE)
+            await cluster.found(usage, threshold)
+            yield cluster
+            nursery.cancel_scope.cancel()
+    except ExceptionGroup as group:  # a script's own error should reach it unwrapped
+        raise group.exceptions[0] if len(group.exceptions) == 1 else group from None
