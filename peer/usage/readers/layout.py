@@ -1,0 +1,115 @@
+"""Finding a table's header, and the role of each column. Trackers differ only in their headings."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from peer.usage.readers import cells
+from peer.usage.readers.cells import Cell, Hints
+from ppmars.errors import Failure
+
+Row = tuple[int, list[Cell]]  # line number, cells
+
+# Headings in order of preference. ManicTime's `Name` is the window title, so it is not here.
+HEADINGS = {
+    "app": ("package", "package name", "process", "app", "app name", "application", "activity"),
+    "duration": ("duration", "usage time", "time spent", "screen time"),
+    "seconds": ("seconds", "time spent seconds", "duration seconds", "duration s", "secs"),
+    "minutes": ("minutes", "time spent minutes", "duration minutes", "duration min", "mins"),
+    "hours": ("hours", "time spent hours", "duration hours", "duration h"),
+    "launches": ("launches", "access count", "launch count", "usage count", "opens"),
+    "date": ("date", "day", "start", "start time", "timestamp"),
+    "time": ("time",),
+    "end": ("end", "end time"),
+    "device": ("device",),
+    "user": ("user",),
+    "label": ("label", "app name"),
+    "category": ("category", "categories"),
+    "permissions": ("permissions", "permission"),
+}
+UNITS = {"duration": None, "seconds": 1, "minutes": 60, "hours": 3600}
+HEADER_WITHIN = 30
+
+_MEASURES = {*UNITS, "launches", "end", "permissions"}
+_TRACKERS = (
+    ("RescueTime", {"activity", "time spent seconds"}),
+    ("ManicTime", {"process", "start", "end"}),
+    ("App Usage", {"app name", "date", "time", "duration"}),
+    ("App Usage", {"app name", "usage time", "access count"}),
+    ("StayFree", {"", "total usage"}),
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: str
+    header: Row
+    columns: dict[str, int]  # role -> position
+    days: list[int]  # in a table with a column for each day, their positions
+
+
+def find(rows: Sequence[Row], hints: Hints) -> Layout | None:
+    for row in rows[:HEADER_WITHIN]:
+        headings = [heading(cell) for cell in row[1]]
+        columns = _columns(headings, hints)
+        tracker = next((name for name, own in _TRACKERS if own <= set(headings)), "table")
+        if "app" in columns and columns.keys() & _MEASURES:
+            for role, position in columns.items():
+                if headings.count(headings[position]) > 1:
+                    raise Failure(f"line {row[0]} has two {role} columns. Remove one.")
+            return Layout(tracker, row, columns, [])
+        if ("app" in columns or tracker == "StayFree") and (days := _days(row[1])):
+            if "app" not in columns:
+                columns["app"] = headings.index("")
+            return Layout(tracker, row, columns, days)
+    return None
+
+
+def missing(rows: Sequence[Row], hints: Hints) -> Failure:
+    """Why no row is a header."""
+    known = {name for names in HEADINGS.values() for name in names}
+    top = [(line, [heading(cell) for cell in row]) for line, row in rows[:HEADER_WITHIN]]
+    line, headings = max(top, key=lambda row: len(known & set(row[1])), default=(1, []))
+    for role, name in hints.columns.items():
+        if heading(name) not in headings:
+            return Failure(f"no column is called {name}. Check --column {role}={name}.")
+    if {"name", "start", "end"} <= set(headings):
+        return Failure("this ManicTime export has no Process column. Export Applications.")
+    if "app" in _columns(headings, hints):
+        return Failure(
+            f"line {line} has no column called seconds, minutes, hours, duration or launches. "
+            "Rename one, or say which it is, as in --column minutes=count."
+        )
+    return Failure(
+        f"line {line} has no `app` column, and this is no other known format. A table needs a "
+        "header such as app,minutes; name another column with --column app=HEADING."
+    )
+
+
+def heading(cell: Cell) -> str:
+    return " ".join(re.findall(r"[^\W_]+", str(cell).casefold()))
+
+
+def _columns(headings: list[str], hints: Hints) -> dict[str, int]:
+    chosen = {role: heading(name) for role, name in hints.columns.items()}
+    if not set(chosen.values()) <= set(headings):
+        return {}
+    columns = {role: headings.index(name) for role, name in chosen.items()}
+    for role, names in HEADINGS.items():
+        if role in chosen or (role in UNITS and chosen.keys() & UNITS):
+            continue
+        free = (headings.index(name) for name in names if name in headings)
+        if (position := next((p for p in free if p not in columns.values()), None)) is not None:
+            columns[role] = position
+    return columns
+
+
+def _days(header: list[Cell]) -> list[int]:
+    """If one heading is a date, all with a digit must be: a day is never skipped in silence."""
+    days = [position for position, cell in enumerate(header) if re.search(r"\d", str(cell))]
+    for position in days:
+        with suppress(cells.BadCell):
+            cells.moment(header[position], cells.date_order(header) or "dmy")
+            return days
+    return []

@@ -1,0 +1,61 @@
+"""Rows of cells, from delimited text or from a workbook."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+
+from peer.usage.readers.cells import Cell
+from peer.usage.readers.layout import Row
+from peer.usage.readers.limits import MAX_OTHER, check_size
+from ppmars.errors import Failure
+
+DELIMITERS = ",;\t|"
+
+
+def from_text(text: str, delimiter: str, *, strict: bool = True) -> Iterator[Row]:
+    """The rows that are not empty."""
+    lines = io.StringIO(text, newline=None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for row in reader:
+            if any(stripped := list[Cell](map(str.strip, row))):
+                yield line, stripped
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise Failure(f"line {line} is not valid CSV ({error}). Check its quotes.") from None
+
+
+def from_workbook(data: bytes) -> dict[str, list[Row]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    sheets = {}
+    try:
+        if data.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                check_size(sum(entry.file_size for entry in archive.infolist()), MAX_OTHER)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for name in workbook.sheet_names:
+            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            numbered = enumerate(([_cell(value) for value in row] for row in rows), 1)
+            sheets[name] = [(n, row) for n, row in numbered if any(cell != "" for cell in row)]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise Failure(
+            f"this is not a readable workbook ({error}). Unpack it if it is an archive; "
+            "otherwise save it as CSV."
+        ) from None
+    return sheets
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, datetime | timedelta):
+        return value
+    if isinstance(value, date):
+        return datetime.combine(value, time())
+    if isinstance(value, time):
+        return datetime.combine(date.min, value) - datetime.min
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return float(value)
+    return str(value).strip()
