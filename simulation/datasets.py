@@ -57,8 +57,9 @@ def load_friends(path: str | Path) -> dict[str, list[str]]:
 def generate(members: int, seed: int) -> dict[str, dict[str, float]]:
     """Made-up profiles, in minutes. Members take the TASTES in turn, so the first has the first.
 
-    Each uses most everyday apps, most apps of its taste and a few of the others. Every 25
-    members add a niche of twelve `org.example` apps, so a large group fills a catalogue.
+    Each uses most everyday apps, most apps of its taste and a few of the others. The first has
+    yet to find half of its taste. Every 25 members add a niche of twelve `org.example` apps, so
+    a large group fills a catalogue.
     """
     rng, tastes = Random(seed), [apps.split() for apps in TASTES.values()]
     niches = [
@@ -67,9 +68,11 @@ def generate(members: int, seed: int) -> dict[str, dict[str, float]]:
     ]
     usage = {}
     for member in range(members):
-        chances = {app: 0.06 for taste in tastes for app in taste}
-        chances |= dict.fromkeys(EVERYDAY.split(), 0.75)
-        chances |= dict.fromkeys(tastes[member % len(tastes)], 0.85 if member else 0.5)
+        chances = {app: 0.03 for taste in tastes for app in taste}
+        chances |= dict.fromkeys(EVERYDAY.split(), 0.7)
+        chances |= dict.fromkeys(tastes[member % len(tastes)], 0.95)
+        if member == 0:
+            chances |= dict.fromkeys(tastes[0][1::2], 0.0)
         chances |= dict.fromkeys(rng.choice(niches) if niches else (), 0.6)
         usage[f"member{member + 1}"] = {
             app: float(math.ceil(rng.lognormvariate(5, 1)))

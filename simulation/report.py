@@ -46,7 +46,7 @@ class Plot:
     panel: str | None = None
     """The column whose values each get their own axes, side by side."""
     where: Row | None = None
-    """Keeps only the rows with these values."""
+    """Keeps only the rows with these values. A tuple stands for any of its entries."""
     log_x: bool = False
     log_y: bool = False
 
@@ -61,7 +61,10 @@ def table(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
 
 def as_csv(rows: Sequence[Row]) -> str:
     text, columns = io.StringIO(), _columns(rows)
-    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+    lines: list[Sequence[object]] = [
+        columns,
+        *([row.get(column) for column in columns] for row in rows),
+    ]
     csv.writer(text, lineterminator="\n").writerows(map(_inert, line) for line in lines)
     return text.getvalue()
 
@@ -104,11 +107,12 @@ def as_svg(plot: Plot, rows: Sequence[Row]) -> str:
     import matplotlib
     from matplotlib.figure import Figure
 
+    where = {c: v if isinstance(v, tuple) else (v,) for c, v in (plot.where or {}).items()}
     rows = [
         row
         for row in rows
         if None not in (row.get(plot.x), row.get(plot.y))
-        and all(row.get(column) == value for column, value in (plot.where or {}).items())
+        and all(row.get(column) in allowed for column, allowed in where.items())
     ]
     if not rows:
         return ""
