@@ -1,13 +1,16 @@
 """Usage for simulated members: from a table, from Frappe's zip as published, or made up."""
 
-import csv
-import io
 import math
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from random import Random
 
+from peer.usage import names
+from peer.usage.readers import cells, sheets
 from ppmars.errors import Failure
 
 TASTES = {
@@ -83,8 +86,7 @@ def generate(members: int, seed: int) -> dict[str, dict[str, float]]:
 
 
 def _counts(path: Path) -> Iterator[tuple[str, str, float]]:
-    for place, (user, app, count) in _rows(str(path), path.read_bytes(), ("user", "app", "count")):
-        yield user, app, _amount(place, count)
+    return _amounts(str(path), path.read_bytes(), ("user", "app", "count"))
 
 
 def _frappe(path: Path) -> Iterator[tuple[str, str, float]]:
@@ -93,7 +95,7 @@ def _frappe(path: Path) -> Iterator[tuple[str, str, float]]:
         with zipfile.ZipFile(path) as archive:
             files = {Path(name).name: name for name in archive.namelist()}
             log, meta = (archive.read(files[name]) for name in ("frappe.csv", "meta.csv"))
-    except (KeyError, zipfile.BadZipFile):
+    except (KeyError, zipfile.BadZipFile, zlib.error):
         raise Failure(
             f"{path} is not Frappe's zip, with frappe.csv and meta.csv intact. "
             "Give any other data as a CSV file of user,app,count."
@@ -103,53 +105,55 @@ def _frappe(path: Path) -> Iterator[tuple[str, str, float]]:
         for _, (item, package) in _rows(f"{path}: meta.csv", meta, ("item", "package"))
         if package != "unknown"
     }
-    for place, (user, item, count) in _rows(f"{path}: frappe.csv", log, ("user", "item", "cnt")):
-        yield user, packages.get(item, f"unknown.item{item}"), _amount(place, count)
+    for user, item, amount in _amounts(f"{path}: frappe.csv", log, ("user", "item", "cnt")):
+        yield user, packages.get(item, f"unknown.item{item}"), amount
 
 
-def _amount(place: str, count: str) -> float:
+def _amounts(name: str, data: bytes, columns: Sequence[str]) -> Iterator[tuple[str, str, float]]:
+    rows = _rows(name, data, columns)
+    mark = cells.decimal_mark((count for _, (_, _, count) in rows), ".")
+    for line, (user, app, count) in rows:
+        try:
+            yield user, app, cells.number(count, mark)
+        except cells.BadCell:
+            raise Failure(
+                f"{name}, line {line}: {count!r} is not a clear count from 0 to 10 billion. "
+                "Write it like 1234.5"
+            ) from None
+
+
+def _rows(name: str, data: bytes, columns: Sequence[str]) -> list[tuple[int, list[str]]]:
+    """The line and the wanted cells of each row below the header."""
     try:
-        amount = float(count)
-    except ValueError:
-        amount = math.nan
-    if not 0 <= amount < math.inf:
-        raise Failure(f"{place}: {count!r} is not a count. Write a number from 0 up, like 1234.5.")
-    return amount
-
-
-def _rows(name: str, data: bytes, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """The place and the wanted cells of each row below the header."""
-    try:
-        lines = io.StringIO(data.decode("utf-8-sig"), newline="").readlines()
+        return list(_below_header(data.decode("utf-8-sig"), columns))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Failure(f"{name}, line {line}: not UTF-8 text. Save it as UTF-8 CSV.") from None
-    above, delimiter, header = _header(name, lines, columns)
-    wanted = [header.index(column) for column in columns]
-    reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for row in reader:
-            if not any(cell.strip() for cell in row):
-                continue
-            place = f"{name}, line {above + reader.line_num}"
-            cells = [row[i].strip() if i < len(row) else "" for i in wanted]
-            if not all(cells):
-                raise Failure(f"{place}: no {columns[cells.index('')]}. Fill in or remove the row.")
+        raise Failure(f"{name}, line {line} is not UTF-8 text. Save it as UTF-8 CSV.") from None
+    except Failure as failure:
+        raise Failure(f"{name}, {failure}") from None
+
+
+def _below_header(text: str, columns: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    start, delimiter, header = _header(text[: 1 << 16], columns)
+    wanted, tidy = [header.index(column) for column in columns], cache(names.tidy)
+    for line, row in sheets.from_text(text, delimiter):
+        if line > start:
+            found = [tidy(str(row[at])) if at < len(row) else "" for at in wanted]
+            if not all(found):
+                raise Failure(
+                    f"line {line} has no {columns[found.index('')]}. Add it, or remove the row."
+                )
             if any(row[len(header) :]):
                 raise Failure(
-                    f"{place}: more cells than the header has. Quote any that holds {delimiter!r}."
+                    f"line {line} has too many cells. Quote any that holds {delimiter!r}."
                 )
-            yield place, cells
-    except csv.Error as error:
-        place = f"{name}, line {above + reader.line_num}"
-        raise Failure(f"{place}: {error}. Check the quotes up to there.") from None
+            yield line, found
 
 
-def _header(name: str, lines: list[str], columns: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The number of the line that names the `columns`, its delimiter, and its cells."""
-    for number, line in enumerate(lines[:20], 1):
-        for delimiter in ",;\t|":
-            header = [cell.strip().strip('"').lower() for cell in line.split(delimiter)]
-            if set(columns) <= set(header):
-                return number, delimiter, header
-    raise Failure(f"{name} has no header. Start it with the line {','.join(columns)}")
+def _header(text: str, columns: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The line that names the `columns`, its delimiter, and its cells."""
+    for delimiter in sheets.DELIMITERS:
+        for line, row in islice(sheets.from_text(text, delimiter, strict=False), 20):
+            if set(columns) <= set(header := [str(cell).lower() for cell in row]):
+                return line, delimiter, header
+    raise Failure(f"line 1 is no header. Start the file with {','.join(columns)}")

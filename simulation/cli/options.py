@@ -21,7 +21,7 @@ from typing import Any
 import click
 
 from ppmars import console
-from simulation import datasets, report
+from simulation import report
 
 Command = Callable[..., None]
 
@@ -54,6 +54,8 @@ class Several(click.ParamType[list[Any]]):
 
 def usage_from(data: Path | None, members: int, seed: int) -> dict[str, dict[str, float]]:
     """All the users of `--data`, or else this many made-up ones."""
+    from simulation import datasets
+
     if data:
         return datasets.load(data)
     console.say("These profiles are made up. Pass --data FILE for real ones.")
