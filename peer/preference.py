@@ -1,22 +1,18 @@
 """The privacy preference that my own apps show. It is worked out on my device and never sent."""
 
-from collections.abc import Mapping
-from typing import Protocol
+from collections.abc import Sequence
 
 from peer.permissions import RESOURCES, encode, resources
+from peer.profile import Profile
 
 LEAST_APPS = 3
 """With fewer used apps of known permissions, a share says nothing of their user."""
 
-
-class _Profile(Protocol):
-    @property
-    def trust(self) -> Mapping[str, float]: ...
-    @property
-    def permissions(self) -> Mapping[str, frozenset[str]]: ...
+WEIGHT = 0.01
+"""What a resource that I never accept takes off a score. docs/permissions.md shows why no more."""
 
 
-def describe(profile: _Profile) -> list[tuple[str, float]]:
+def describe(profile: Profile) -> list[tuple[str, float]]:
     """How far I accept each resource: the share of my trust that goes to apps which ask for it.
 
     0 means that no app I use asks for it, and 1 that all do. Apps whose permissions are unknown
@@ -35,3 +31,24 @@ def describe(profile: _Profile) -> list[tuple[str, float]]:
         for resource in RESOURCES
     ]
     return sorted(shares, key=lambda share: -share[1])
+
+
+def adjust(
+    scores: Sequence[float],
+    permissions: Sequence[int | None],
+    profile: Profile,
+    weight: float = WEIGHT,
+) -> list[float]:
+    """Lower each app's score, which is at least 0, for the resources that I seldom accept.
+
+    An app whose permissions are unknown is lowered like the average app: it must not gain on the
+    others by seeming to ask for nothing.
+    """
+    accepted = dict(describe(profile))
+    kept = {
+        app: (1 - weight) ** sum(1 - accepted.get(resource, 1) for resource in resources(bits))
+        for app, bits in enumerate(permissions)
+        if bits is not None
+    }
+    average = sum(kept.values()) / len(kept) if kept else 1
+    return [score * kept.get(app, average) for app, score in enumerate(scores)]

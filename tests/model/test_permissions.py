@@ -67,3 +67,17 @@ def test_the_preference_is_the_share_of_trust_among_used_and_known_apps():
 
 def test_too_few_known_apps_show_no_preference():
     assert preference.describe(profile({"map": 1, "scan": 1, "chat": 0, "unknown": 1})) == []
+
+
+def test_an_app_loses_most_for_resources_that_i_never_accept():
+    mine = profile({"map": 1, "scan": 0.5, "clock": 0.5})
+    asked = [0, encode(["CAMERA"]), encode(["READ_SMS"]), encode(["READ_SMS", "CAMERA"]), None]
+    *known, unknown = preference.adjust([0.5] * 5, asked, mine)
+    assert 0.5 == known[0] > known[1] > known[2] > known[3] > 0.48
+    assert unknown == pytest.approx(sum(known) / 4)
+
+
+def test_scores_stay_as_they_are_when_too_little_is_known():
+    assert preference.adjust([0.3, 0.2], [1, None], profile({"map": 1})) == [0.3, 0.2]
+    mine = profile({"map": 1, "scan": 1, "clock": 1})
+    assert preference.adjust([0.3, 0.2], [None, None], mine) == [0.3, 0.2]
