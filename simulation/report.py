@@ -29,8 +29,9 @@ h2 { font-size: 1.1rem; margin: 1.5rem 0 .3rem }
 figure { display: inline-block; margin: 0 1rem 0 0; max-width: 100%; vertical-align: top }
 svg { max-width: 100%; height: auto } .wide { overflow-x: auto }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
-th, td { padding: .25rem .6rem; text-align: left; border-bottom: 1px solid #ddd }
-.number { text-align: right; white-space: nowrap }
+th, td { padding: .25rem .6rem; text-align: left; border-bottom: 1px solid #ddd;
+         white-space: nowrap }
+.number { text-align: right }
 """
 
 
@@ -57,6 +58,24 @@ def table(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
     columns = [c for c in every if not (c.endswith("_ci") and c.removesuffix("_ci") in every)]
     headings = [c if any(isinstance(r.get(c), str) for r in rows) else f">{c}" for c in columns]
     return headings, [[_cell(row.get(c), row.get(f"{c}_ci")) for c in columns] for row in rows]
+
+
+def tables(rows: Sequence[Row], width: int) -> list[tuple[list[str], list[list[str]]]]:
+    """`table`, cut into parts that fit a terminal.
+
+    Every part repeats the columns before the first that has an interval: they name the row.
+    """
+    headings, cells = table(rows)
+    every = _columns(rows)
+    measured = [n for n, h in enumerate(headings) if f"{h.removeprefix('>')}_ci" in every]
+    names = list(range(min(measured, default=len(headings))))
+    sizes = [max(map(len, column)) + 3 for column in zip(headings, *cells, strict=True)]
+    parts = [list(names)]
+    for column in range(len(names), len(headings)):
+        if parts[-1] != names and sum(sizes[n] for n in [*parts[-1], column]) - 3 > width:
+            parts.append(list(names))
+        parts[-1].append(column)
+    return [([headings[n] for n in p], [[row[n] for n in p] for row in cells]) for p in parts]
 
 
 def as_csv(rows: Sequence[Row]) -> str:

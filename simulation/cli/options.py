@@ -12,6 +12,7 @@ def command(data, seed, jobs, scheduler, output):
 import functools
 import os
 import shlex
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -90,7 +91,10 @@ class Output:
         elif self.as_csv:
             click.echo(report.as_csv(rows), nl=False)
         else:
-            console.print_table(*report.table(rows))
+            width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+            for part in report.tables(rows, width):
+                console.print_table(*part)
+                click.echo()
             if about:
                 console.say(about)
         if self.page:

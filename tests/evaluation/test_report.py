@@ -31,6 +31,15 @@ def test_a_table_joins_each_interval_to_its_mean():
     assert [row[1:] for row in cells] == [["10", "0.250 ± 0.013", ""], ["30", "0.500", "x"]]
 
 
+def test_a_wide_table_is_cut_and_keeps_its_row_names():
+    rows = [{"method": "ridge", "a": 0.5, "a_ci": 0.1, "b": 0.5, "b_ci": 0.1}]
+    assert report.tables(rows, 80) == [report.table(rows)]
+    assert [headings for headings, _ in report.tables(rows, 30)] == [
+        ["method", ">a"],
+        ["method", ">b"],
+    ]
+
+
 def test_a_spreadsheet_runs_no_name():
     names = ["=1+1", "+1", "-1", "@a", " =1", "\t=1", "a,b"]
     text = report.as_csv([{"app": name, "gain": -0.5} for name in names])
