@@ -69,6 +69,17 @@ def run(main: Callable[[], Awaitable[T]], transport: str) -> T:
     return trio.run(main, clock=clock)
 
 
+@asynccontextmanager
+async def scripted() -> AsyncIterator[trio.Nursery]:
+    """A nursery whose tasks end with the script, and which leaves the script's error unwrapped."""
+    try:
+        async with trio.open_nursery() as nursery:
+            yield nursery
+            nursery.cancel_scope.cancel()
+    except ExceptionGroup as group:
+        raise group.exceptions[0] if len(group.exceptions) == 1 else group from None
+
+
 @dataclass
 class Party:
     """A member or the edge, while it is online."""
@@ -224,12 +235,8 @@ async def open_cluster(
     pace: Pace = PACE,
 ) -> AsyncIterator[Cluster]:
     """An edge, and one member for each user. The first user is the founder."""
-    try:
-        async with trio.open_nursery() as nursery:
-            cluster = Cluster(nursery, opener(transport), seed, pace)
-            await cluster.restart(EDGE)
-            await cluster.found(usage, threshold)
-            yield cluster
-            nursery.cancel_scope.cancel()
-    except ExceptionGroup as group:  # a script's own error should reach it unwrapped
-        raise group.exceptions[0] if len(group.exceptions) == 1 else group from None
+    async with scripted() as nursery:
+        cluster = Cluster(nursery, opener(transport), seed, pace)
+        await cluster.restart(EDGE)
+        await cluster.found(usage, threshold)
+        yield cluster
