@@ -52,6 +52,7 @@ def import_(
     twice, and nothing is stored unless every input can be read.
     """
     from peer.usage import history, names, readers, summary
+    from peer.usage.ledger import Ledger
     from peer.usage.readers.cells import Hints
     from ppmars import storage
 
@@ -82,6 +83,10 @@ def import_(
 
     home = storage.home()
     with history.editing(home) as stored:
+        formats = [source.format for source in (*stored, *found)]
+        guessed = any(
+            isinstance(s, Ledger) and not s.device and formats.count(s.format) > 1 for s in found
+        )
         added = [history.add(stored, source) for source in found]
     result = summary.load(home)
     news = {source.name for source, known in added if not known}
@@ -96,6 +101,11 @@ def import_(
         time = f", {_duration(one.seconds)}" if one.seconds else ""
         verb = "Added" if one.name in news else "Updated"
         click.echo(printable(f"{verb} {one.name} ({one.format}): {_apps(one.apps)}{time}"))
+    if guessed:
+        say(
+            "A table does not name its device. If this was judged wrongly, `peer forget` the "
+            "source and import again with --device NAME."
+        )
     if not result.apps:
         say(NOTHING_YET)
         return
@@ -140,7 +150,7 @@ def show_profile(home: Path) -> None:
             ]
             for app in shown
         )
-        print_table(["App", ">Time", ">Launches", "UB", "RB", "CB", ">Trust"], rows)
+        _print_columns([["App", "Time", "Launches", "UB", "RB", "CB", "Trust"], *rows], "<>><<<>")
         click.echo("\nUB: how much I use it. RB: whether that holds up. CB: against its rivals.")
         click.echo("A group gets one randomised yes or no for an app, never these figures.")
     if stored.hidden:
@@ -150,7 +160,7 @@ def show_profile(home: Path) -> None:
     if preference := _preference(stored):
         click.echo()
         rows = ([resource, _bar(value), f"{value:.2f}"] for resource, value in preference)
-        print_table(["Privacy preference", "Accepted", ""], rows)
+        _print_columns([["Privacy preference", "Accepted", ""], *rows], "<<>")
     if stored.apps:
         say("Change what takes part with `peer hide APP` and `peer unhide APP`.")
 
@@ -259,6 +269,20 @@ def _progress(name: str) -> Iterator[Callable[[float], None]]:
     with click.progressbar(length=100, label=label, file=sys.stderr, hidden=hidden) as bar:
         yield lambda done: bar.update(int(100 * done) - bar.pos)
         bar.update(100 - bar.pos)
+
+
+def _print_columns(rows: list[list[str]], alignments: str) -> None:
+    """A plain table: Rich's would take longer over a few hundred apps than all the rest does."""
+    from rich.cells import cell_len
+
+    rows = [list(map(printable, row)) for row in rows]
+    widths = [min(max(map(cell_len, column)), 40) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            f"{cell:{align}{max(width + len(cell) - cell_len(cell), 1)}}"
+            for cell, align, width in zip(row, alignments, widths, strict=True)
+        )
+        click.echo("  ".join(cells).rstrip())
 
 
 def _plain(value: object) -> Any:

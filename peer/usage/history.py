@@ -34,7 +34,8 @@ def editing(home: Path) -> Iterator[list[Source]]:
 def add(sources: list[Source], new: Source) -> tuple[Source, bool]:
     """Fold `new` into the source that it continues. Returns that, and whether it was there."""
     for stored in sources:
-        if stored.format == new.format and new.continues(stored):
+        named = new.device.casefold() == stored.name.casefold()
+        if stored.format == new.format and (named or new.continues(stored)):
             stored.absorb(new)
             return stored, True
     taken = {source.name.casefold() for source in sources}

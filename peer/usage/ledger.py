@@ -28,7 +28,7 @@ class Ledger(Source):
 
     def continues(self, stored: Self) -> bool:
         """Tables seldom name their device. Two exports of one device agree where they overlap."""
-        if self.device or (stored.device and not self.paths):
+        if self.device:
             return self.device == stored.device
         if set(self.paths) & set(stored.paths):
             return True

@@ -53,6 +53,7 @@ def site(host: str) -> str:
     return _shorten(_fold(tidy(host)))
 
 
+@lru_cache(maxsize=4096)
 def tidy(name: str) -> str:
     """A name as it was written, on one line and with nothing invisible."""
     words = " ".join(_COLOUR_CODE.sub("", name).split())
@@ -93,7 +94,7 @@ def _fold(text: str) -> str:
         unicodedata.normalize("NFKC", re.sub("[™®©]", "", text)).casefold().replace("\u2019", "'")
     )
     words = re.sub(r"[\s_\u2010-\u2015-]+", "-", plain)
-    words = re.sub(r"^-|(-|\.exe|\.appimage)+$", "", words)
+    words = re.sub(r"^-|(\.exe|\.appimage|[-.])+$", "", words)
     return unicodedata.normalize("NFKC", words)
 
 

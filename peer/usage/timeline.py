@@ -4,10 +4,8 @@ The events themselves are stored. Daily totals could not be merged with an expor
 the middle of a day, and would carry traces of a hidden app in its neighbours' time and launches.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
-from itertools import chain, repeat
-from operator import add
+from itertools import groupby
 from typing import Self
 
 from msgspec import field
@@ -15,82 +13,88 @@ from msgspec import field
 from peer.behaviours import Use
 from peer.usage.source import DAY, Source
 
-Spans = list[int]  # start, length, start, length, ...
-Run = tuple[int, int, str]  # start, end, app
+Event = tuple[int, int, int]  # start, length, the app's number
+Run = tuple[int, int, int]  # start, end, the app's number
 
 
 class Timeline(Source):
-    spans: dict[str, Spans] = field(default_factory=dict)
-    active: Spans | None = None  # when someone was at the keyboard, if that was recorded
+    apps: dict[str, int] = field(default_factory=dict)  # numbered from 0
+    events: list[Event] = field(default_factory=list)
+    active: list[Event] | None = None  # when someone was at the keyboard, if that was recorded
     fill: int = 0  # gaps up to this long are shared between the events on either side
     port: int | None = None  # of the local server that a running node reads again
 
+    def number(self, name: str, label: str = "") -> int:
+        """Enter an app, and return the number that its events carry."""
+        return self.apps.setdefault(self.note(name, label) or self.note("unknown"), len(self.apps))
+
     def absorb(self, newer: Self) -> None:
         super().absorb(newer)
-        for app, spans in newer.spans.items():
-            self.spans[app] = _union(self.spans.get(app, []), spans)
+        ours = [self.apps.setdefault(app, len(self.apps)) for app in newer.apps]
+        self.events = _union(self.events, ((at, span, ours[n]) for at, span, n in newer.events))
         if newer.active is not None:
             self.active = _union(self.active or [], newer.active)
         self.fill = max(self.fill, newer.fill)
         self.port = newer.port or self.port
 
     def latest(self) -> int:
-        return max((max(spans[::2]) for spans in self.spans.values()), default=0)
+        return max(self.events)[0] if self.events else 0
 
     def uses(self, hidden: Set[str]) -> dict[str, Use]:
-        shown = [app for app in self.spans if app not in hidden]
-        events = sorted(chain.from_iterable(_events(self.spans[app], app) for app in shown))
-        runs = _runs(events, self.fill)
+        shown = [app not in hidden for app in self.apps]
+        runs = _runs(sorted(event for event in self.events if shown[event[2]]), self.fill)
         if self.active is not None:
-            runs = _within(runs, list(_runs(sorted(_events(self.active, "")), self.fill)))
-        time, launches = dict.fromkeys(shown, 0), dict.fromkeys(shown, 0)
-        days, previous = defaultdict(set), None
+            runs = _within(runs, _runs(sorted(self.active), self.fill))
+        time, launches, previous = [0] * len(shown), [0] * len(shown), None
+        days: list[set[int]] = [set() for _ in shown]
         for start, end, app in runs:
             time[app] += end - start
             launches[app] += app != previous
             days[app].add(start // DAY)
             previous = app
-        return {app: Use(time[app] / 1000, launches[app], frozenset(days[app])) for app in shown}
+        return {
+            app: Use(time[n] / 1000, launches[n], frozenset(days[n]))
+            for app, n in self.apps.items()
+            if shown[n]
+        }
 
 
-def _events(spans: Spans, app: str) -> Iterator[Run]:
-    starts = spans[::2]
-    return zip(starts, map(add, starts, spans[1::2]), repeat(app))
+def _union(stored: list[Event], newer: Iterable[Event]) -> list[Event]:
+    return [event for event, _ in groupby(sorted([*stored, *newer]))]
 
 
-def _union(stored: Spans, newer: Spans) -> Spans:
-    """An event that was still going on at the last export comes again, longer."""
-    lengths = dict(zip(stored[::2], stored[1::2], strict=True))
-    for start, length in zip(newer[::2], newer[1::2], strict=True):
-        if length > lengths.get(start, -1):
-            lengths[start] = length
-    return list(chain.from_iterable(lengths.items()))
-
-
-def _runs(events: list[Run], fill: int) -> Iterator[Run]:
+def _runs(events: list[Event], fill: int) -> Iterator[Run]:
     """Sorted events without overlaps or short gaps, and with an app's neighbours joined."""
     if not events:
         return
-    begin, until, current = events[0]
-    for start, end, app in events:
-        gap = start - until
-        if app == current and gap <= fill:
-            until = max(until, end)
-        elif end >= until:
+    begin, _, current = events[0]
+    until = begin
+    for start, length, app in events:
+        end, gap = start + length, start - until
+        if end < until:
+            continue
+        if app != current or gap > fill:
             if gap <= fill:
-                start = until = until + max(gap, 0) // 2
+                start = until = until + gap // 2 if gap > 0 else until
             yield begin, until, current
-            begin, until, current = start, end, app
+            begin, current = start, app
+        until = end
     yield begin, until, current
 
 
-def _within(runs: Iterable[Run], periods: list[Run]) -> Iterator[Run]:
+def _within(runs: Iterable[Run], periods: Iterator[Run]) -> Iterator[Run]:
     """The parts of the runs that fall in the periods. Both are in order and free of overlaps."""
-    first, count = 0, len(periods)
-    for start, end, app in runs:
-        while first < count and periods[first][1] <= start:
-            first += 1
-        at = first
-        while at < count and periods[at][0] < end:
-            yield max(start, periods[at][0]), min(end, periods[at][1]), app
-            at += 1
+    opens = closes = -(2**63)
+    for run in runs:
+        start, end, app = run
+        if opens <= start and end < closes:  # by far the usual case
+            yield run
+            continue
+        while opens < end:
+            if start < closes:
+                yield max(start, opens), min(end, closes), app
+            if end <= closes:
+                break
+            if (period := next(periods, None)) is None:
+                return
+            opens, closes, _ = period

@@ -58,6 +58,8 @@ def _read(path: Path, hints: Hints, progress: Callable[[float], None]) -> Sequen
         raise Failure("the file is empty. Export it again.")
     if re.match(r"\s*<(!doctype html|html)", text, re.IGNORECASE):
         raise Failure("this is a web page. In Google Takeout, choose JSON for My Activity.")
+    if re.match(r"\s*(```json|//.*\s+[{\[])", text):
+        raise Failure("there is a code fence or a comment before the JSON. Remove it.")
     return android.read(text) or table.read_text(text, path, hints)
 
 

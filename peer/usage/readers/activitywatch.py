@@ -1,17 +1,19 @@
 """ActivityWatch buckets. Titles and URLs have no field here, so they are never even decoded."""
 
-from collections.abc import Callable, Iterator, Mapping
-from datetime import UTC, datetime
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 import msgspec
 
 from peer.usage import names
-from peer.usage.timeline import Spans, Timeline
+from peer.usage.timeline import Event, Timeline
 
 WINDOW, AFK = "currentwindow", "afkstatus"
 FILL = 5000  # ActivityWatch's own rule for desktops, whose watchers poll
-_BATCH = 20_000
+_BATCH = 5000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 
 
 class Bucket(msgspec.Struct):
@@ -33,6 +35,9 @@ class _Event(msgspec.Struct, gc=False):
     duration: Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] = 0
 
 
+_decode = msgspec.json.Decoder(_Event, strict=False).decode
+
+
 def read(buckets: msgspec.Raw, progress: Callable[[float], None]) -> list[Timeline]:
     return timelines(msgspec.json.decode(buckets, type=dict[str, Bucket]), progress)
 
@@ -43,27 +48,15 @@ def timelines(buckets: Mapping[str, Bucket], progress: Callable[[float], None]) 
     total, done = sum(len(bucket.events) for bucket in wanted), 0
     hosts: dict[str, Timeline] = {}
     for bucket in wanted:
-        for found in _batches(bucket.events):
-            device = _device(bucket, phone=any(data.package for data in found))
+        for first in range(0, len(bucket.events), _BATCH):
+            events = list(map(_decode, bucket.events[first : first + _BATCH]))
+            device = _device(bucket, phone=any(event.data.package for event in events))
             if device not in hosts:
                 hosts[device] = Timeline(format="ActivityWatch", name=device, device=device)
-            (_add_presence if bucket.type == AFK else _add_windows)(hosts[device], found)
-            done += sum(map(len, found.values())) // 2
+            (_add_presence if bucket.type == AFK else _add_windows)(hosts[device], events)
+            done += len(events)
             progress(done / total)
     return list(hosts.values())
-
-
-def _batches(events: list[msgspec.Raw]) -> Iterator[dict[_Data, Spans]]:
-    decode = msgspec.json.Decoder(_Event, strict=False).decode
-    for first in range(0, len(events), _BATCH):
-        found: dict[_Data, Spans] = {}
-        for event in map(decode, events[first : first + _BATCH]):
-            start = event.timestamp
-            if start.tzinfo is None:
-                start = start.replace(tzinfo=UTC)
-            span = round(start.timestamp() * 1000), max(round(event.duration * 1000), 0)
-            found.setdefault(event.data, []).extend(span)
-        yield found
 
 
 def _device(bucket: Bucket, phone: bool) -> str:
@@ -74,16 +67,22 @@ def _device(bucket: Bucket, phone: bool) -> str:
     return host
 
 
-def _add_presence(timeline: Timeline, found: dict[_Data, Spans]) -> None:
+def _add_presence(timeline: Timeline, events: list[_Event]) -> None:
     timeline.active = timeline.active or []
-    for data, spans in found.items():
-        if data.status == "not-afk":
-            timeline.active += spans
+    timeline.active += (_stored(event, 0) for event in events if event.data.status == "not-afk")
 
 
-def _add_windows(timeline: Timeline, found: dict[_Data, Spans]) -> None:
-    for data, spans in found.items():
-        app = timeline.note(data.package or data.app or "", data.app or "")
-        timeline.spans.setdefault(app or timeline.note("unknown"), []).extend(spans)
-        if data.app and not data.package:
-            timeline.fill = FILL
+def _add_windows(timeline: Timeline, events: list[_Event]) -> None:
+    numbers = {
+        data: timeline.number(data.package or data.app or "", data.app or "")
+        for data in dict.fromkeys(event.data for event in events)
+    }
+    timeline.events += (_stored(event, numbers[event.data]) for event in events)
+    if not any(data.package for data in numbers):
+        timeline.fill = FILL
+
+
+def _stored(event: _Event, app: int) -> Event:
+    start = event.timestamp if event.timestamp.tzinfo else event.timestamp.replace(tzinfo=UTC)
+    length = round(event.duration * 1000) if event.duration > 0 else 0
+    return (start - _EPOCH) // _MILLISECOND, length, app

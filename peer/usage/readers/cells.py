@@ -57,6 +57,7 @@ def decimal_mark(cells: Iterable[Cell], usual: str | None) -> str | None:
     return None if doubtful else usual
 
 
+@lru_cache(maxsize=1 << 14)
 def number(cell: Cell, mark: str | None, *, whole: bool = False) -> float:
     if isinstance(cell, str):
         values = {float(cell)} if cell.isdecimal() else _readings(_digits(cell), mark, whole)

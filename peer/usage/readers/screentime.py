@@ -39,7 +39,6 @@ def read(path: Path) -> list[Timeline]:
         device = names.tidy(f"apple-{synced_from[:8]}") if synced_from else "mac"
         if device not in devices:
             devices[device] = Timeline(format="Screen Time", name=device, device=device)
-        if app := devices[device].note(bundle):
-            span = round((float(start) + _APPLE_EPOCH) * 1000), round((end - start) * 1000)
-            devices[device].spans.setdefault(app, []).extend(span)
+        at, length = round((start + _APPLE_EPOCH) * 1000), round((end - start) * 1000)
+        devices[device].events.append((at, length, devices[device].number(bundle)))
     return list(devices.values())

@@ -36,7 +36,7 @@ def from_workbook(data: bytes) -> dict[str, list[Row]]:
         if data.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 check_size(sum(entry.file_size for entry in archive.infolist()), MAX_OTHER)
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
         for name in workbook.sheet_names:
             rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
             numbered = enumerate(([_cell(value) for value in row] for row in rows), 1)

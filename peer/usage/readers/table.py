@@ -75,6 +75,8 @@ def _sources(tables: Sequence["_Table"], path: Path) -> list[Source]:
                 owner = ledgers.get(names.tidy(table.text(row, "device"))) if entries else index
                 if owner:
                     table.note_permissions(owner, row)
+    if "" in ledgers and len(ledgers) > 1:  # or it would be taken for one of the named devices
+        ledgers[""].device = ledgers[""].name
     return [*ledgers.values(), *([index] if index.facts else [])]
 
 
@@ -113,6 +115,8 @@ class _Table:
             app = names.site(host)
             source.facts.setdefault(app, Facts(categories=(names.WEBSITE,)))
             return app
+        if len(name) > 1000:
+            raise self._failure(row, "has an app name of over 1,000 characters. Check its quotes")
         if not (app := source.note(name, self.text(row, "label"))):
             raise self._failure(row, "has no app name. Add it, or remove the row")
         if category and category not in source.facts[app].categories:

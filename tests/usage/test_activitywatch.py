@@ -1,0 +1,138 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import unquote
+
+import pytest
+
+from peer import profile
+from ppmars.errors import Failure
+
+
+def test_only_time_at_the_keyboard_counts_however_afk_events_overlap(me, export):
+    afk = [(0, 60, "not-afk"), (0, 100, "not-afk"), (100, 400, "afk"), (100, 300, "afk")]
+    afk += [(500, 20, "not-afk"), (600, 10, "not-afk")]
+    me.take(export([(0, 150, "a.exe"), (150, 300, "LockApp.exe"), (450, 500, "b.exe")], afk))
+    assert me.seconds() == {"a": 100, "b": 30}
+    assert b"secret" not in me.stored().lower()
+
+
+def test_short_gaps_are_filled_and_an_app_s_events_are_one_launch(me, export):
+    apps = me.take(export([(0, 10, "a"), (13, 0, "a"), (17, 10, "b"), (100, 10, "a")]))
+    assert [(row["seconds"], row["launches"]) for row in apps.values()] == [(25, 2), (12, 1)]
+
+
+def test_android_is_keyed_by_package_with_duplicates_merged_and_no_filling(me, export):
+    events = [(0, 10, "org.x.a"), (0, 10, "org.x.a"), (5, 10, "org.x.a"), (17, 3, "org.x.b")]
+    apps = me.take(export(events, host="unknown", key="package"))
+    assert me.seconds() == {"org.x.a": 15, "org.x.b": 3}
+    assert apps["org.x.a"]["label"] == "Label"
+
+
+def test_exports_that_overlap_within_a_day_equal_one_whole(me, twin, export):
+    events = [(100 * n, 90, "abc"[n % 3]) for n in range(30)]
+    me.take(export([*events[:20], (2000, 7, "c")]))  # the last one was still going on
+    me.take(export(events[10:]), name="later.json")
+    assert me.take(export(events[10:])) == twin.take(export(events))
+
+
+def test_devices_add_up_and_synced_copies_do_not(me, export):
+    one = export([(0, 100, "org.x.a")])
+    one["buckets"]["window-synced-from-desk"] = one["buckets"]["window desk"]
+    me.take(one)
+    me.take(export([(0, 100, "org.x.a")], afk=[(0, 10, "not-afk")], host="laptop"))
+    for created in ("2024-01-01T00:00:00.123456789Z", "2024-02-02T00:00:00Z"):
+        me.take(export([(0, 1000, "org.x.a")], host="unknown", key="package", created=created))
+    assert me.seconds() == {"org.x.a": 2110}
+
+
+def test_a_cut_off_export_is_refused(me, export):
+    assert "incomplete" in me.refuse(json.dumps(export([(0, 1, "a")]))[:-20])
+    assert not me.home.exists()
+
+
+class Server(HTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.buckets, self.asked, self.status, self.key = {}, [], 200, None
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server, parts = self.server, self.path.partition("?")[0].split("/")
+        server.asked.append(self.path)
+        body = {name: b | {"events": []} for name, b in server.buckets.items()}
+        if parts[-1] == "events":
+            body = server.buckets[unquote(parts[-2])]["events"]
+        allowed = not server.key or self.headers["Authorization"] == f"Bearer {server.key}"
+        self.send_response(server.status if allowed else 401)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start():
+        servers.append(server := Server())
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        return server
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def test_the_server_is_followed_until_it_is_forgotten(me, export, serve, monkeypatch):
+    server, proxy = serve(), serve()
+    for variable in ("http_proxy", "HTTP_PROXY", "all_proxy"):
+        monkeypatch.setenv(variable, f"http://127.0.0.1:{proxy.server_port}")
+    for variable in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(variable, raising=False)
+    server.buckets = export([(0, 20, "a")])["buckets"]
+    me.run("import", "--activitywatch", "--port", server.server_port)
+    assert me.profile().trust == {"a": 0}
+
+    server.buckets = export([(0, 400, "a"), (86400, 400, "a"), (172800, 400, "a")])["buckets"]
+    profile.refresh(me.home)
+    assert (me.seconds(), me.profile().trust) == ({"a": 1200}, {"a": 1})
+    assert server.asked[-1].endswith("?start=2024-02-29T10%3A00%3A00%2B00%3A00")
+    assert not any("web" in path for path in server.asked)
+    assert proxy.asked == []
+
+    me.run("forget", "desk")
+    server.asked.clear()
+    profile.refresh(me.home)
+    assert (server.asked, me.apps()) == ([], {})
+
+
+def test_a_redirect_is_not_followed_and_a_failed_refresh_keeps_the_history(me, export, serve):
+    server = serve()
+    server.buckets = export([(0, 20, "a")])["buckets"]
+    me.run("import", "--activitywatch", "--port", server.server_port)
+    server.status = 302
+    with pytest.raises(Failure, match="302"):
+        profile.refresh(me.home)
+    assert "/elsewhere" not in server.asked
+    assert me.seconds() == {"a": 20}
+
+
+def test_an_api_key(me, export, serve, monkeypatch):
+    server = serve()
+    server.buckets, server.key = export([(0, 20, "a")])["buckets"], "k3y"
+    command = "import", "--activitywatch", "--port", server.server_port
+    assert "ACTIVITYWATCH_API_KEY" in me.run(*command, status=1)
+    monkeypatch.setenv("ACTIVITYWATCH_API_KEY", "k3y")
+    me.run(*command)
+    assert me.seconds() == {"a": 20}
+
+
+def test_an_imported_file_is_not_followed(me, export):
+    me.take(export([(0, 20, "a")]))
+    assert me.json("sources")["sources"][0]["followed"] is False
