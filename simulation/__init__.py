@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from simulation.cluster import open_cluster as open_cluster
     from simulation.cluster import run as run
     from simulation.outcome import Outcome as Outcome
+    from simulation.published.schemes import open_scheme as open_scheme
 
 _HOMES = {
     "recommend": "api",
     "Outcome": "outcome",
     "open_cluster": "cluster",
+    "open_scheme": "published.schemes",
     "run": "cluster",
     "EDGE": "cluster",
 }

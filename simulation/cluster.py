@@ -7,17 +7,17 @@ async with open_cluster(usage, transport="memory") as cluster:
 """
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import trio
 from trio.testing import MockClock
 
 from peer import founder, joining, results
-from peer.device import Device
 from peer.node import Node, Surroundings
 from peer.profile import Profile
 from peer.requester import Requester
@@ -36,6 +36,7 @@ from protocol.wire import sign
 from sharing.keys import Identity
 from simulation import clear
 from simulation.clear import Usage
+from simulation.corruption import Corruption, SimulatedDevice
 from simulation.outcome import Outcome, ShortNames
 from simulation.tap import Tap
 
@@ -99,7 +100,7 @@ class Cluster:
         self._names = ShortNames()
         self._nurseries: dict[str, trio.Nursery] = {}
         self._elapsed = 0.0
-        self.devices: dict[str, Device] = {}
+        self.devices: dict[str, SimulatedDevice] = {}
         self.online: dict[str, Party] = {}
 
     def id(self, name: str) -> bytes:
@@ -114,11 +115,32 @@ class Cluster:
         return self._requesters[name]
 
     def tap(self, name: str) -> Tap:
+        if name not in self.online:
+            raise Failure(f"{name} is not online in this cluster.")
         return self.online[name].tap
 
     def advance(self, hours: float) -> None:
         """Move the members' calendars on. After 12 hours, the next request takes a census."""
         self._elapsed += hours * limits.HOUR
+
+    async def next_period(self) -> None:
+        """A period is the life of a catalogue, so the first request in each takes a census."""
+        self._elapsed += limits.CATALOGUE_LIFE + 1
+
+    def corrupt(
+        self,
+        name: str,
+        *,
+        inflate: Collection[str] = (),
+        deflate: Collection[str] = (),
+        bad_shares: bool = False,
+        spoil_uploads: bool = False,
+    ) -> None:
+        """Give a member a modified client, which outlasts a restart. With no flaw, it is honest."""
+        self.requester(name)
+        raised, lowered = (self._names.shortened(dict.fromkeys(a, 1)) for a in (inflate, deflate))
+        self.devices[name].corruption = Corruption(raised, lowered, bad_shares, spoil_uploads)
+        self._wire(name)
 
     def set_usage(self, name: str, amounts: Mapping[str, float]) -> None:
         """Give a member other usage. Its device key stays."""
@@ -127,7 +149,9 @@ class Cluster:
         if name in self.devices:
             self.devices[name].profile = lambda: profile
         else:
-            self.devices[name] = Device(clear.device_key(self._seed, name), lambda: profile)
+            self.devices[name] = SimulatedDevice(
+                clear.device_key(self._seed, name), lambda: profile
+            )
 
     async def recommend(
         self,
@@ -162,12 +186,15 @@ class Cluster:
 
     async def drop(self, name: str) -> None:
         """Kill a member, or EDGE. To freeze one instead, set `cluster.tap(name).frozen`."""
+        self.tap(name)
         dropped = self.online.pop(name)
         dropped.stop.cancel()
         await dropped.stopped.wait()
 
     async def restart(self, name: str) -> None:
         """Bring a member, or EDGE, back with all that it had stored."""
+        if name not in self._identities:
+            raise Failure(f"{name} has never been in this cluster.")
         if name in self.online:
             await self.drop(name)
         await self._plug_in(name)
@@ -198,6 +225,12 @@ class Cluster:
     def _now(self) -> float:
         return time.time() + self._elapsed
 
+    def _wire(self, name: str) -> None:
+        corruption = self.devices[name].corruption
+        meddles = corruption.bad_shares or corruption.spoil_uploads
+        meddle = partial(corruption.meddle, self._identities[name])
+        self.tap(name).meddle = meddle if meddles else None
+
     async def _plug_in(self, name: str) -> Tap:
         async def live(task_status: Any) -> None:
             party.set(name)
@@ -218,6 +251,7 @@ class Cluster:
             self._edges[tap.id] = tap.addresses
             await self._nurseries[name].start(Driver(tap, Edge(self._pace)).run)
         else:
+            self._wire(name)
             around = Surroundings(lambda: self._edges, clock=self._now, pace=self._pace)
             node = Node(self._states[name], self.devices[name], tap, around)
             self._requesters[name] = Requester(node)

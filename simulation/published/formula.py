@@ -32,9 +32,10 @@ def behaviours(amounts: Mapping[str, float]) -> dict[str, Sequence[int]]:
     return {app: (max(1, round(ONE * (log / most))),) * 3 for app, log in logs.items()}
 
 
-def inflated(honest: Behaviours, apps: Iterable[str]) -> Behaviours:
-    """What an attacker uploads to raise these apps."""
-    return {**honest, **dict.fromkeys(apps, (ONE,) * 3)}
+def corrupted(honest: Behaviours, inflate: Iterable[str], deflate: Container[str]) -> Behaviours:
+    """What an attacker uploads: the highest values for some apps, and none for others."""
+    kept = {app: values for app, values in honest.items() if app not in deflate}
+    return kept | dict.fromkeys(inflate, (ONE,) * 3)
 
 
 def correlations(periods: Mapping[int, Period], requester: str) -> Weights:

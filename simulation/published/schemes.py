@@ -52,7 +52,7 @@ class Scheme:
         self._identities: dict[str, Identity] = {}
         self._plugs: dict[str, tuple[trio.CancelScope, trio.Event]] = {}
         self._usage: dict[str, Mapping[str, float]] = {}
-        self._inflated: dict[str, Collection[str]] = {}
+        self._lies: dict[str, tuple[Collection[str], Collection[str]]] = {}
         self._keys: dict[str, PaillierPrivateKey] = {}
         self._database: dict[int, dict[str, Behaviours]] = {}
         """The Service Provider's: masked uploads by period and anonymous id."""
@@ -69,10 +69,12 @@ class Scheme:
     def set_usage(self, name: str, amounts: Mapping[str, float]) -> None:
         self._usage[name] = amounts
 
-    def corrupt(self, name: str, *, inflate: Collection[str] = ()) -> None:
-        """Have a member give these apps the highest values. With no apps, it is honest again."""
+    def corrupt(
+        self, name: str, *, inflate: Collection[str] = (), deflate: Collection[str] = ()
+    ) -> None:
+        """Have a member lie in its uploads from now on. With no apps, it is honest again."""
         self._party(name)
-        self._inflated[name] = inflate
+        self._lies[name] = inflate, deflate
 
     async def found(self, usage: Usage) -> None:
         await self._plug_in(EDGE)
@@ -109,7 +111,7 @@ class Scheme:
 
     async def ranked(self, name: str) -> list[tuple[str, float]]:
         sums = await self.ask(name)
-        return formula.ranked(sums.q, sums.p, sums.n, self._behaviours(name))
+        return formula.ranked(sums.q, sums.p, sums.n, formula.behaviours(self._usage[name]))
 
     async def ask(self, name: str, weigh: Callable[[Weights], Weights] = formula.usable) -> Sums:
         """Figures 5 and 8. A curious requester passes its own `weigh`: nobody can check it."""
@@ -160,7 +162,8 @@ class Scheme:
         self._database.setdefault(upload.period, {})[sender.hex()] = upload.masked
 
     def _behaviours(self, name: str) -> Behaviours:
-        return formula.inflated(formula.behaviours(self._usage[name]), self._inflated.get(name, ()))
+        honest = formula.behaviours(self._usage[name])
+        return formula.corrupted(honest, *self._lies.get(name, ((), ())))
 
     def _members(self) -> list[str]:
         """Those online, longest-standing first."""
