@@ -55,7 +55,7 @@ def trial(usage, known, members, rng, poisson):
             for app in own
         }
         profile = Profile(own, frozenset(own), names)
-        for weight in (preference.WEIGHT, 0.02, 0.05):
+        for weight in (preference.WEIGHT, 0.05, 0.1):
             methods[f"preference at {weight:.0%}"] = preference.adjust(
                 default, bits, profile, weight
             )

@@ -8,7 +8,7 @@ from peer.profile import Profile
 LEAST_APPS = 3
 """With fewer used apps of known permissions, a share says nothing of their user."""
 
-WEIGHT = 0.01
+WEIGHT = 0.02
 """What a resource that I never accept takes off a score. docs/permissions.md shows why no more."""
 
 
@@ -39,14 +39,14 @@ def adjust(
     profile: Profile,
     weight: float = WEIGHT,
 ) -> list[float]:
-    """Lower each app's score, which is at least 0, for the resources that I seldom accept.
+    """Lower each app's score, which is at least 0, for each resource that none of mine asks for.
 
     An app whose permissions are unknown is lowered like the average app: it must not gain on the
     others by seeming to ask for nothing.
     """
-    accepted = dict(describe(profile))
+    refused = {resource for resource, share in describe(profile) if not share}
     kept = {
-        app: (1 - weight) ** sum(1 - accepted.get(resource, 1) for resource in resources(bits))
+        app: (1 - weight) ** len(refused.intersection(resources(bits)))
         for app, bits in enumerate(permissions)
         if bits is not None
     }

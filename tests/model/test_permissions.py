@@ -69,11 +69,11 @@ def test_too_few_known_apps_show_no_preference():
     assert preference.describe(profile({"map": 1, "scan": 1, "chat": 0, "unknown": 1})) == []
 
 
-def test_an_app_loses_most_for_resources_that_i_never_accept():
+def test_an_app_loses_only_for_resources_that_i_never_accept():
     mine = profile({"map": 1, "scan": 0.5, "clock": 0.5})
-    asked = [0, encode(["CAMERA"]), encode(["READ_SMS"]), encode(["READ_SMS", "CAMERA"]), None]
+    asked = [0, encode(["CAMERA"]), encode(["READ_SMS"]), encode(["READ_SMS", "CALL_PHONE"]), None]
     *known, unknown = preference.adjust([0.5] * 5, asked, mine)
-    assert 0.5 == known[0] > known[1] > known[2] > known[3] > 0.48
+    assert known == pytest.approx([0.5, 0.5, 0.5 * 0.98, 0.5 * 0.98**2])
     assert unknown == pytest.approx(sum(known) / 4)
 
 
