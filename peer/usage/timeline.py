@@ -17,6 +17,9 @@ Event = tuple[int, int, int]  # start, length, the app's number
 Run = tuple[int, int, int]  # start, end, the app's number
 
 
+NEW_LAUNCH = DAY // 2  # after such a pause, coming back to the same app is a launch too
+
+
 class Timeline(Source):
     apps: dict[str, int] = field(default_factory=dict)  # numbered from 0
     events: list[Event] = field(default_factory=list)
@@ -45,13 +48,13 @@ class Timeline(Source):
         runs = _runs(sorted(event for event in self.events if shown[event[2]]), self.fill)
         if self.active is not None:
             runs = _within(runs, _runs(sorted(self.active), self.fill))
-        time, launches, previous = [0] * len(shown), [0] * len(shown), None
+        time, launches, previous, left = [0] * len(shown), [0] * len(shown), None, 0
         days: list[set[int]] = [set() for _ in shown]
         for start, end, app in runs:
             time[app] += end - start
-            launches[app] += app != previous
+            launches[app] += app != previous or start - left > NEW_LAUNCH
             days[app].add(start // DAY)
-            previous = app
+            previous, left = app, end
         return {
             app: Use(time[n] / 1000, launches[n], frozenset(days[n]))
             for app, n in self.apps.items()

@@ -22,6 +22,10 @@ def test_short_gaps_are_filled_and_an_app_s_events_are_one_launch(me, export):
     assert [(row["seconds"], row["launches"]) for row in apps.values()] == [(25, 2), (12, 1)]
 
 
+def test_coming_back_the_next_day_is_a_launch(me, export):
+    assert me.take(export([(0, 10, "a"), (600, 10, "a"), (86400, 10, "a")]))["a"]["launches"] == 2
+
+
 def test_android_is_keyed_by_package_with_duplicates_merged_and_no_filling(me, export):
     events = [(0, 10, "org.x.a"), (0, 10, "org.x.a"), (5, 10, "org.x.a"), (17, 3, "org.x.b")]
     apps = me.take(export(events, host="unknown", key="package"))

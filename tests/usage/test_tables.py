@@ -82,6 +82,8 @@ def test_a_resaved_table_gives_the_same_result(me, twin, form):
         ("app,minutes\n", "no app usage"),
         ("", "empty"),
         ("app,minutes\nCafé,5\n".encode("cp1252"), "UTF-8"),
+        pytest.param(workbook(s=[["app", "minutes"], ["a", "#DIV/0!"]]), "row 2 has", id="error"),
+        pytest.param(workbook(s=[["app"], *[[]] * 2000, {"XFD": 1}]), "XFD2002", id="stray cell"),
         (b"PK\x03\x04 not a workbook", "workbook"),
     ],
 )

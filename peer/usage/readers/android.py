@@ -10,6 +10,7 @@ from peer.usage.source import DAY, EPOCH, Facts, Installed, Source
 from ppmars.errors import Failure
 
 _SERIES = "|".join(LENGTHS)
+_USAGE = re.compile(r"\s*(In-memory \w+ stats|file=\d+|Last 24 hour events)")
 _BLOCK = re.compile(rf"In-memory ({_SERIES}) stats")
 _STORED = re.compile(rf"interval=({_SERIES})")
 _FILES = re.compile(rf"({_SERIES}) stats files")
@@ -28,7 +29,7 @@ def read(text: str) -> list[Source]:
     """Every kind of dump that the text holds: none, if it is something else."""
     sources: list[Source] = []
     lines = text.splitlines() if "ackage" in text or "user=" in text else []
-    if re.search(r"^[ \t]*(In-memory \w+ stats|file=\d+|Last 24 hour events)", text, re.MULTILINE):
+    if any(map(_USAGE.match, lines)):
         sources.append(_usage(lines))
     if facts := _listed(lines) | _packages(lines):
         sources.append(Installed(format="Android packages", name="packages", facts=facts))

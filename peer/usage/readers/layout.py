@@ -60,9 +60,9 @@ def find(rows: Sequence[Row], hints: Hints) -> Layout | None:
                     raise Failure(f"line {row[0]} has two {role} columns. Remove one.")
             return Layout(tracker, row, columns, [])
         if ("app" in columns or tracker == "StayFree") and (days := _days(row[1])):
-            if "app" not in columns:
-                columns["app"] = headings.index("")
-            return Layout(tracker, row, columns, days)
+            blank = [position for position in range(days[0]) if not headings[position]]
+            if "app" in columns or blank:
+                return Layout(tracker, row, {"app": max(blank, default=0)} | columns, days)
     return None
 
 

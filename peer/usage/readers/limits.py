@@ -3,7 +3,9 @@
 from ppmars.errors import Failure
 
 MAX_JSON = 2048 << 20
-MAX_OTHER = 256 << 20
+MAX_OTHER = 64 << 20
+MAX_UNPACKED = 256 << 20
+MAX_CELLS = 20_000_000  # in one sheet of a workbook
 
 
 def check_size(size: int, limit: int) -> None:
