@@ -64,10 +64,34 @@ def opener(transport: str) -> Opener:
     raise ValueError(f"transport must be libp2p or memory, not {transport!r}")
 
 
+class _IdleClock(trio.abc.Clock, trio.abc.Instrument):
+    """Runs only while every party waits. They share one core, which real devices would not."""
+
+    def __init__(self) -> None:
+        self._now = self._idle_since = 0.0
+
+    def start_clock(self) -> None:
+        pass
+
+    def current_time(self) -> float:
+        return self._now
+
+    def deadline_to_sleep_time(self, deadline: float) -> float:
+        return deadline - self._now
+
+    def before_io_wait(self, timeout: float) -> None:
+        self._idle_since = time.monotonic()
+
+    def after_io_wait(self, timeout: float) -> None:
+        self._now += min(timeout, time.monotonic() - self._idle_since)
+
+
 def run(main: Callable[[], Awaitable[T]], transport: str) -> T:
-    """`trio.run`. In memory, waiting takes no time and work never makes a party late."""
-    clock = MockClock(autojump_threshold=0) if transport == "memory" else None
-    return trio.run(main, clock=clock)
+    """`trio.run`, but work never makes a party late. In memory, waiting takes no time either."""
+    if transport == "memory":
+        return trio.run(main, clock=MockClock(autojump_threshold=0))
+    clock = _IdleClock()
+    return trio.run(main, clock=clock, instruments=[clock])
 
 
 @asynccontextmanager

@@ -18,7 +18,7 @@ def recommend(
 
     async def ask() -> list[tuple[str, float]]:
         async with open_scheme(usage, protocol, transport=transport) as scheme:
-            return await scheme.ranked(requester)
+            return scheme.ranked(requester, await scheme.ask(requester))
 
     return run(ask, transport)
 

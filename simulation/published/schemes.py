@@ -38,6 +38,7 @@ CENTER = "(privacy center)"
 class Sums:
     """All that a requester has once it has decrypted."""
 
+    cohort: int
     p: int
     q: Mapping[str, int]
     """Unmasked, and summed over UB, RB and CB."""
@@ -105,12 +106,10 @@ class Scheme:
         self.period += 1
 
     async def recommend(self, name: str, top: int = 10) -> Outcome:
-        ranked = await self.ranked(name)
-        cohort = {member for uploads in self._database.values() for member in uploads}
-        return Outcome.of(ranked[:top], len(cohort))
-
-    async def ranked(self, name: str) -> list[tuple[str, float]]:
         sums = await self.ask(name)
+        return Outcome.of(self.ranked(name, sums)[:top], sums.cohort)
+
+    def ranked(self, name: str, sums: Sums) -> list[tuple[str, float]]:
         return formula.ranked(sums.q, sums.p, sums.n, formula.behaviours(self._usage[name]))
 
     async def ask(self, name: str, weigh: Callable[[Weights], Weights] = formula.usable) -> Sums:
@@ -141,7 +140,8 @@ class Scheme:
         await provider.send(member, await provider.transport.compute(partial(self._serve, query)))
 
         _, result = await member.receive(messages.Result)
-        return await member.transport.compute(partial(_decrypted, key, result, masks))
+        p, q = await member.transport.compute(partial(_decrypted, key, result, masks))
+        return Sums(1 + len({j for each in weights.values() for j in each}), p, q, result.influence)
 
     async def _request(self, name: str) -> tuple[bytes, messages.Request]:
         """All that comes before formula 3. Returns the request that the Service Provider took."""
@@ -336,10 +336,12 @@ def _x(member: bytes) -> int:
     return int.from_bytes(member) % shamir.PRIME
 
 
-def _decrypted(key: PaillierPrivateKey, result: messages.Result, masks: Mapping[int, int]) -> Sums:
+def _decrypted(
+    key: PaillierPrivateKey, result: messages.Result, masks: Mapping[int, int]
+) -> tuple[int, Counter[str]]:
     total, sums = 0, Counter[str]()
     for period, output in result.outputs.items():
         p, q = arithmetic.decrypt(key, output, masks[period])
         total += p
         sums.update({app: sum(values) for app, values in q.items()})
-    return Sums(total, sums, result.influence)
+    return total, sums
