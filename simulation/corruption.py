@@ -1,13 +1,13 @@
 """What a modified client can do: lie in its answers, send bad shares, and spoil its uploads."""
 
 import secrets
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import structs
 
 from peer.device import Device
-from protocol.documents import Catalogue, Share
+from protocol.documents import Share
 from protocol.messages import Message, Swap, Upload
 from protocol.wire import sign
 from sharing.keys import Identity
@@ -51,8 +51,8 @@ class SimulatedDevice(Device):
     def answers(self, apps: Sequence[str]) -> list[bool]:
         return self._as_shown().answers(apps)
 
-    def reports(self, seen: Iterable[str], catalogue: Catalogue | None) -> list[bytes]:
-        return self._as_shown().reports(seen, catalogue)
+    def reports(self, seen: Mapping[str, bytes | None]) -> list[bytes]:
+        return self._as_shown().reports(seen)
 
     def _as_shown(self) -> Device:
         own = self.profile()
