@@ -40,7 +40,7 @@ async def serve(
             trio.open_nursery() as nursery,
         ):
             storage.save(path, Stored(identity.seed, transport.port))
-            edge = Edge(Pace(), groups, telemetry.ended)
+            edge = Edge(Pace(), groups, telemetry.ended, transport.linked)
             await nursery.start(Driver(transport, edge).run)
             if discover:
                 found = discovery.Discovery(lambda: transport.addresses)

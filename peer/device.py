@@ -1,7 +1,7 @@
 """The only door between a member's usage and the protocol: what leaves it is randomised."""
 
 import secrets
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,6 @@ from peer.profile import Profile
 from ppmars import storage
 from protocol import census, tally
 from protocol.answers import answers
-from protocol.documents import Catalogue
 from protocol.wire import Id
 
 
@@ -34,8 +33,8 @@ class Device:
     def answers(self, apps: Sequence[str]) -> list[bool]:
         return answers(self.key, self.profile().trust, apps)
 
-    def reports(self, seen: Iterable[str], catalogue: Catalogue | None) -> list[bytes]:
+    def reports(self, seen: Mapping[str, bytes | None]) -> list[bytes]:
         own = self.profile()
         apps = tally.reported(self.key, own.trust, seen)
         known = {a: permissions.encode(own.permissions[a]) for a in apps if a in own.permissions}
-        return census.texts(apps, known, catalogue)
+        return census.texts(apps, known, seen)

@@ -13,7 +13,7 @@ from ppmars.errors import Failure
 from protocol import limits
 from protocol.census import Reporter
 from protocol.ceremony import Holder
-from protocol.documents import Purpose
+from protocol.documents import Purpose, Share
 from protocol.limits import Pace, RateLimit
 from protocol.messages import (
     Addressed,
@@ -57,8 +57,8 @@ class Holding:
         self._rate = RateLimit(pace.plans_a_minute)
         self._held: dict[bytes, _Held] = {}
         self._past: deque[bytes] = deque(maxlen=256)
-        self._early: dict[bytes, deque[Swap]] = {}
-        """Shares that overtook their plan, by sender."""
+        self._early: dict[bytes, deque[tuple[float, Swap]]] = {}
+        """Shares that overtook their plan, by sender, each with its expiry."""
 
     @property
     def deadline(self) -> float:
@@ -89,10 +89,9 @@ class Holding:
         self._held[plan] = _Held(holder)
         sends = self._advance(plan, holder.start, now)
         for sender, swaps in list(self._early.items()):
-            for swap in [swap for swap in swaps if swap.exchange == plan]:
-                swaps.remove(swap)
+            for swap in [swap for at, swap in swaps if swap.exchange == plan and at > now]:
                 sends += self.receive(sender, swap, now)
-            if not swaps:
+            if swaps[-1][0] <= now:
                 del self._early[sender]
         return sends
 
@@ -101,7 +100,7 @@ class Holding:
         if held := self._held.get(plan):
             return self._advance(plan, partial(held.holder.receive, sender, message), now)
         if isinstance(message, Swap) and plan not in self._past:
-            self._keep_early(sender, message)
+            self._keep_early(sender, message, now)
         return []
 
     def lost(self, peer: bytes, now: float) -> list[Send]:
@@ -153,11 +152,12 @@ class Holding:
             raise Refused(Reason.REPORTED)
         self._state.count_report(self._clock())
 
-    def _keep_early(self, sender: bytes, swap: Swap) -> None:
-        if len(swap.share.body) <= _SHARE_BYTES:
-            self._early.setdefault(sender, deque(maxlen=_EARLY_SHARES)).append(swap)
-            if len(self._early) > limits.MEMBERS:
-                del self._early[next(iter(self._early))]
+    def _keep_early(self, sender: bytes, swap: Swap, now: float) -> None:
+        swap.share.peek(Share)  # a malformed one must fail now, on its sender's link
+        members = self._state.group.members
+        if sender in members and len(swap.share.body) <= _SHARE_BYTES:
+            expiry = now + self._pace.wait(len(members))
+            self._early.setdefault(sender, deque(maxlen=_EARLY_SHARES)).append((expiry, swap))
 
     def _broken(self, requester: bytes, plan: bytes, error: Exception) -> list[Send]:
         self._notify(f"Left out of a request: {error}")
@@ -168,7 +168,7 @@ class Holding:
         if not (edge and catalogue):
             if not state.may_report(self._clock()):
                 raise Refused(Reason.REPORTED)
-            texts = self._device.reports(state.decoys(self._clock()), catalogue)
+            texts = self._device.reports(state.seen(self._clock()))
             return Reporter(state.identity, round, texts)
         row, members = self._device.answers(catalogue.apps), len(round.holders) - 1
         contribute: Contribute

@@ -11,6 +11,7 @@ from peer.standing import Standing
 from ppmars import storage
 from ppmars.errors import Failure
 from protocol import limits
+from protocol.documents import Permissions
 from protocol.group import Group
 from protocol.messages import News
 from protocol.wire import BadMessage, Hash, Id, Signed
@@ -24,6 +25,11 @@ class TrainedModel(Struct):
     edge: Id
 
 
+class Seen(Struct):
+    until: float
+    permissions: Permissions | None
+
+
 class Notes(Struct):
     """What is this member's alone, beside the group's signed documents."""
 
@@ -32,8 +38,8 @@ class Notes(Struct):
     invites: dict[Hash, float] = {}
     """Founder: the hash of each unused token, and when it expires."""
     reported: list[float] = []
-    seen: dict[str, float] = {}
-    """The apps of recent catalogues, and when each was last on one."""
+    seen: dict[str, Seen] = {}
+    """The apps of the catalogues that this member had before the present one."""
     standings: dict[Id, Standing] = {}
     trained: TrainedModel | None = None
 
@@ -74,25 +80,29 @@ class State:
         if group is self.group:
             return
         if group.catalogue_hash != self.group.catalogue_hash:
-            self._note_catalogue(now)
+            self.notes.seen = self._remembered(now)
         if group.signed_roster is not self.group.signed_roster:
             standings = self.notes.standings
             self.notes.standings = {id: s for id, s in standings.items() if id in group.members}
         self.group = group
         self.save()
 
-    def _note_catalogue(self, now: float) -> None:
+    def _remembered(self, now: float) -> dict[str, Seen]:
         """A full list takes no new apps, so that a flood of catalogues cannot strip old decoys."""
-        seen = {app: at for app, at in self.notes.seen.items() if now - at < limits.DECOY_LIFE}
-        for app in self.group.catalogue.apps if self.group.catalogue else ():
+        seen = {app: old for app, old in self.notes.seen.items() if old.until > now}
+        for app, permissions in self._catalogued().items():
             if app in seen or len(seen) < limits.DECOYS:
-                seen[app] = now
-        self.notes.seen = seen
+                known = permissions or (seen[app].permissions if app in seen else None)
+                seen[app] = Seen(now + limits.DECOY_LIFE, known)
+        return seen
 
-    def decoys(self, now: float) -> set[str]:
-        """The apps of the catalogue, and of those that it replaced in the last 30 days."""
-        recent = {app for app, at in self.notes.seen.items() if now - at < limits.DECOY_LIFE}
-        return recent.union(self.group.catalogue.apps if self.group.catalogue else ())
+    def seen(self, now: float) -> dict[str, bytes | None]:
+        """The apps of the last 30 days' catalogues, with their permissions where any gave them."""
+        return self._catalogued() | {a: s.permissions for a, s in self._remembered(now).items()}
+
+    def _catalogued(self) -> dict[str, bytes | None]:
+        catalogue = self.group.catalogue
+        return dict(zip(catalogue.apps, catalogue.permissions, strict=True)) if catalogue else {}
 
     def may_report(self, now: float) -> bool:
         return len(self._reported_today(now)) < limits.CENSUSES_A_DAY

@@ -4,12 +4,14 @@ The dealer knows s but cannot unseal a report. The tallier can unseal, but lacks
 reports shuffled, so it reads only the names that three members reported, and no sender.
 
 While the catalogue lacks an app's permissions, members who know them report a second text: the
-name, a zero byte and the permission bits. It opens like any other, when three agree.
+name, a zero byte and the permission bits. It opens like any other, when three agree. It has no
+decoys, so members stop for good once any catalogue has given the permissions: a tallier must not
+be able to call for it again.
 """
 
 import secrets
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from protocol import tally
 from protocol.ceremony import Holder
@@ -26,15 +28,14 @@ _PILE_BYTES = 8 * BATCH_BYTES
 
 
 def texts(
-    apps: Sequence[str], permissions: Mapping[str, int], catalogue: Catalogue | None
+    apps: Sequence[str], permissions: Mapping[str, int], seen: Mapping[str, bytes | None]
 ) -> list[bytes]:
     """What a member reports. Permissions take only the room that its apps leave."""
-    settled = _permissions(catalogue)
     named = [app for app in apps if reportable(app)]
     facts = [
         app.encode() + b"\0" + permissions[app].to_bytes(PERMISSION_BYTES)
         for app in named
-        if app in permissions and app not in settled
+        if app in permissions and not seen.get(app)
     ]
     return [*(app.encode() for app in named), *facts][: tally.REPORTS]
 
@@ -119,7 +120,7 @@ class Tallier(Lead):
             self.waiting.discard(sender)
         return []
 
-    def catalogue(self, seen: Iterable[str], now: float) -> Catalogue | None:
+    def catalogue(self, seen: Mapping[str, bytes | None], now: float) -> Catalogue | None:
         """Open the pile; None if it names no app. The counts end with this call."""
         opened = [self._key.unseal(sealed) for sealed in _pieces(bytes(self._pile), SEALED_BYTES)]
         pile = [report for report in opened if report]
@@ -133,7 +134,7 @@ class Tallier(Lead):
         apps = tally.catalogued(counts, reporters, before, reported_before, seen=seen)
         if not counts or not apps:
             return None
-        facts |= _permissions(old)
+        facts |= {app: bits for app, bits in seen.items() if bits}
         made = max(int(now), old.made + 1 if old else 0)
         permissions = tuple(map(facts.get, apps))
         return Catalogue(group.id, made, group.roster.version, reporters, tuple(apps), permissions)
@@ -152,11 +153,6 @@ def _sorted_out(opened: Counter[bytes]) -> tuple[dict[str, int], dict[str, bytes
         elif len(bits) == PERMISSION_BYTES:
             facts.setdefault(app, bits)
     return counts, facts
-
-
-def _permissions(catalogue: Catalogue | None) -> dict[str, bytes]:
-    pairs = zip(catalogue.apps, catalogue.permissions, strict=True) if catalogue else ()
-    return {app: bits for app, bits in pairs if bits is not None}
 
 
 def _pieces(data: bytes, size: int) -> list[bytes]:

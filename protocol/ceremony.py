@@ -7,6 +7,7 @@ requester judges such evidence itself rather than take anyone's word. s stays in
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 
 from protocol.documents import Commitment, Confirmation, Share
 from protocol.messages import Complain, Confirm, Message, Propose, Send, Swap
@@ -96,6 +97,8 @@ class Holder:
 
     def _rebuild(self) -> list[Send]:
         shares, evidence = zip(*self._shares.values(), strict=True)
+        if len(self._commitments) > 1:  # no shares: the others may hold the secret of one deal
+            return self._complain([self.round.plan.dealer], list(self._commitments)[:2])
         secret = _secret(self.round, shares)
         if secret is None:
             return self._complain([self.round.plan.dealer], evidence)
@@ -145,14 +148,21 @@ class Convener(Lead):
 
     def conclude(self) -> None:
         dealer = self._round.plan.dealer
+        # Whoever was dealt nothing had nothing to pass on: that dispute is with the dealer alone.
+        undealt = {accuser for accuser, accused in self._disputes if accused == dealer} - {dealer}
+        self._disputes = [pair for pair in self._disputes if pair[1] not in undealt]
         if dealt := self._fingerprints.get(dealer):
             self._disputes += [(h, dealer) for h, own in self._fingerprints.items() if own != dealt]
         super().conclude()
 
 
 def culprit(round: Round, evidence: Sequence[Signed]) -> bytes | None:
-    """Whom these signed shares prove to have cheated in this round, if anyone."""
+    """Whom these signed shares or commitments prove to have cheated in this round, if anyone."""
     shares, known = {}, dict[Signed, Commitment]()
+    with suppress(BadMessage):
+        deals = {signed.read(Commitment, round.plan.dealer) for signed in evidence[:2]}
+        if len(deals) == 2 and {deal.plan for deal in deals} == {round.hash}:
+            return round.plan.dealer
     for signed in evidence[: round.threshold]:
         try:
             share = signed.read(Share, signed.signer)

@@ -129,10 +129,10 @@ class Request(Record, frozen=True):
 
     plan: Hash
     step: Count
-    modulus: bytes
+    modulus: Annotated[bytes, Meta(max_length=384)]
     ciphertexts: Annotated[int, Meta(ge=1, le=limits.UPLOAD_CIPHERTEXTS)]
     """How many each upload has."""
-    question: bytes
+    question: Annotated[bytes, Meta(max_length=limits.QUESTION_BYTES)]
     """The encrypted query, or the model locked under the secret."""
 
 

@@ -59,9 +59,10 @@ class Edge:
         pace: Pace,
         groups: Collection[bytes] | None = None,
         ended: Callable[[Ending], None] = lambda _: None,
+        linked: Callable[[bytes], bool] = lambda _: True,
     ) -> None:
         """`groups` are the ids of those that it serves; None serves all."""
-        self._pace, self._groups, self._ended = pace, groups, ended
+        self._pace, self._groups, self._ended, self._linked = pace, groups, ended, linked
         self._rate = RateLimit(pace.plans_a_minute)
         self._sums: dict[bytes, _Sum] = {}
 
@@ -99,6 +100,8 @@ class Edge:
             self._ended(Ending(refusal.reason.name.lower(), group, cohort, 0.0))
             return [(requester, Decline(order.exchange, refusal.reason))]
         keys = order.confirmations
+        if absent := [own.signer for own in keys if not self._linked(own.signer)]:
+            return [self._fail(order.exchange, absent, now)]
         rings = (tuple(keys[i] for i in masks.neighbours(place, cohort)) for place in range(cohort))
         return [
             (own.signer, Collect(order.exchange, order.request, ring))

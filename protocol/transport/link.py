@@ -15,11 +15,11 @@ import trio
 from libp2p.abc import IMuxedConn, IMuxedStream
 from libp2p.crypto import ed25519, x25519
 from libp2p.custom_types import TProtocol
+from libp2p.exceptions import BaseLibp2pError
 from libp2p.io.abc import ReadWriteCloser
 from libp2p.io.exceptions import ConnectionClosedError
 from libp2p.network.connection.raw_connection import RawConnection
 from libp2p.peer.id import ID
-from libp2p.protocol_muxer.exceptions import MultiselectError
 from libp2p.protocol_muxer.multiselect import Multiselect
 from libp2p.protocol_muxer.multiselect_client import MultiselectClient
 from libp2p.protocol_muxer.multiselect_communicator import MultiselectCommunicator
@@ -107,7 +107,7 @@ class Link:
             stream = await connection.accept_stream()
             try:
                 await Multiselect({PROTOCOL: None}).negotiate(MultiselectCommunicator(stream))
-            except MultiselectError:
+            except BaseLibp2pError:
                 await stream.reset()
             else:
                 return stream
