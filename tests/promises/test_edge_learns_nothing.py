@@ -1,0 +1,200 @@
+"""Promise 1: the edge alone learns no app name, answer, similarity or recommendation."""
+
+import pytest
+import trio
+from msgspec.structs import replace
+from promises.scene import APPS, OTHERS, USAGE
+
+from peer import training
+from ppmars.errors import Failure
+from protocol import limits, wire
+from protocol.documents import Confirmation, Membership, Request
+from protocol.edge import Edge
+from protocol.limits import Pace
+from protocol.messages import Collect, Decline, Knock, Order, Product, Reason, Upload
+from protocol.wire import BadMessage, sign
+from sharing import paillier
+from sharing.keys import Identity, OneTimeKey
+from sharing.paillier import PublicKey
+from simulation.cluster import EDGE
+
+
+def ciphertexts(message):
+    data = message.ciphertexts
+    return paillier.from_bytes(data, len(data) // paillier.CIPHERTEXT_BYTES)
+
+
+def first_plan(group):
+    return group.heard(EDGE, Order)[0].exchange
+
+
+def uploads(group, name, plan):
+    return [upload for upload in group.heard(EDGE, Upload, name) if upload.exchange == plan]
+
+
+async def test_the_whole_transcript_holds_no_name_and_no_model(autojump_clock, new_group):
+    assert (await new_group.ask()).apps
+    assert (await new_group.ask(model="poisson")).apps
+    everything = b"".join(frame for _, frame in new_group.tap(EDGE).transcript)
+    model = training.start(new_group.node("ann").group.catalogue.permission_bits)
+    assert {type(message) for message in new_group.heard(EDGE)} == {Knock, Order, Upload}
+    for secret in (b"org.example", b"simulation", model[:16]):
+        assert secret not in everything
+
+
+async def test_no_product_of_uploads_has_a_readable_slot(autojump_clock, group):
+    """Without noise a ciphertext is 1 + mN, which anyone can read."""
+    await group.ask()
+    key = PublicKey(group.heard(EDGE, Order)[0].request.peek(Request).modulus)
+    products = [[key.unhidden(0)] * len(ciphertexts(group.heard(EDGE, Upload)[0]))]
+    for upload in map(ciphertexts, group.heard(EDGE, Upload)):
+        products += [[key.product(pair) for pair in zip(p, upload, strict=True)] for p in products]
+    assert len(products) == 2 ** len(USAGE)
+    noise = [ciphertext % key.n for product in products[1:] for ciphertext in product]
+    assert 1 not in noise
+    assert len(set(noise)) == len(noise)
+
+
+async def test_uploads_are_of_one_size_whatever_the_answers(autojump_clock, group):
+    group.cluster.set_usage("cat", {})
+    group.cluster.set_usage("dan", dict.fromkeys(APPS, 1))
+    await group.ask()
+    assert len({len(upload.ciphertexts) for upload in group.heard(EDGE, Upload)}) == 1
+
+
+async def test_a_request_that_the_requester_did_not_sign_gets_no_upload(autojump_clock, group):
+    def forged(collect):
+        return replace(collect, request=sign(Identity(), collect.request.peek(Request)))
+
+    group.meddle(EDGE, Collect, forged, to="cat")
+    await group.ask()
+    assert uploads(group, "dan", first_plan(group))
+    assert not uploads(group, "cat", first_plan(group))
+
+
+@pytest.mark.parametrize("part", ["request", "neighbours"])
+async def test_a_part_of_an_earlier_request_gets_no_upload(autojump_clock, group, part):
+    await group.ask()
+    old = getattr(group.heard("cat", Collect)[0], part)
+    group.forget()
+    group.meddle(EDGE, Collect, lambda collect: replace(collect, **{part: old}), to="cat")
+    await group.ask()
+    assert not uploads(group, "cat", first_plan(group))
+
+
+@pytest.mark.parametrize("trick", ["own keys", "unsigned keys", "one neighbour", "none"])
+async def test_the_edge_cannot_choose_a_members_neighbours(autojump_clock, group, trick):
+    def chosen(collect):
+        real = collect.neighbours
+        offer = replace(real[0].peek(Confirmation), one_time_key=OneTimeKey().public)
+        offers = {
+            "own keys": [sign(Identity(), offer) for _ in real],
+            "unsigned keys": [replace(signed, body=wire.encode(offer)) for signed in real],
+            "one neighbour": real[:1],
+            "none": [],
+        }
+        return replace(collect, neighbours=tuple(offers[trick]))
+
+    group.meddle(EDGE, Collect, chosen, to="cat")
+    await group.ask()
+    assert not uploads(group, "cat", first_plan(group))
+
+
+@pytest.mark.parametrize("model", ["similarity", "poisson"])
+async def test_a_replayed_request_gets_no_second_upload(autojump_clock, group, model):
+    def twice(collect):
+        group.tap(EDGE).meddle = None
+        group.tap(EDGE).send(group.id("cat"), wire.encode(collect))
+        return collect
+
+    group.meddle(EDGE, Collect, twice, to="cat")
+    await group.ask(model=model)
+    assert [upload.step for upload in uploads(group, "cat", first_plan(group))] == [0]
+
+
+async def test_only_the_edge_of_the_plan_may_collect(autojump_clock, group):
+    def through_gus(collect):
+        group.node("gus").post([(group.id("cat"), collect)])
+
+    group.meddle(EDGE, Collect, through_gus, to="cat")
+    await group.ask()
+    assert group.heard("cat", Collect, "gus")
+    assert not group.said("cat", Upload)
+
+
+async def test_after_a_dropout_the_rest_start_again_with_fresh_keys(autojump_clock, group):
+    group.meddle("cat", Upload, lambda _: None)
+    assert (await group.ask()).cohort == len(USAGE) - 1
+    orders = group.heard(EDGE, Order)
+    keys = [signed.peek(Confirmation).one_time_key for o in orders for signed in o.confirmations]
+    assert len(set(keys)) == len(keys) == 2 * len(USAGE) - 1
+    assert len(group.heard("ann", Product)) == 1
+
+
+async def test_training_does_not_tell_the_edge_whether_the_sums_passed(autojump_clock, group):
+    """Or else the edge adds a number to one slot, and learns how that app's sum compares."""
+
+    def shifted(product):
+        key = PublicKey(group.heard(EDGE, Order)[0].request.peek(Request).modulus)
+        first, *rest = ciphertexts(product)
+        first = key.product([first, key.unhidden(1 << paillier.PLAINTEXT_BITS + 1)])
+        return replace(product, ciphertexts=paillier.to_bytes([first, *rest]))
+
+    group.meddle(EDGE, Product, shifted)
+    with pytest.raises(Failure, match="failed their check"):
+        await group.ask(model="poisson")
+    assert len(group.heard(EDGE, Order)) == training.STEPS
+
+
+# The edge's own checks
+
+
+@pytest.fixture
+async def order(group):
+    await group.ask()
+    return group.heard(EDGE, Order)[0]
+
+
+async def test_the_edge_keeps_nothing_of_a_request_that_has_ended(autojump_clock, group, order):
+    edge = Edge(Pace())
+    edge.receive(group.id("ann"), order, 0)
+    assert edge.requests == 1
+    for name in USAGE:
+        for _ in range(2):  # the second is ignored
+            edge_said = edge.receive(group.id(name), uploads(group, name, order.exchange)[0], 0)
+            if edge_said:
+                assert [message for _, message in edge_said] == group.heard("ann", Product)
+    assert edge.requests == 0
+    edge.receive(group.id("ann"), order, 0)
+    edge.expire(edge.deadline)
+    assert edge.requests == 0
+
+
+async def test_an_edge_with_a_list_of_groups_serves_no_other(autojump_clock, group, order):
+    ann, edge = group.id("ann"), Edge(Pace(), [group.node("ann").group.id])
+    charter = order.membership.peek(Membership).charter
+    self_made = replace(order, membership=sign(Identity(), Membership(charter, ann)))
+    assert edge.receive(ann, self_made, 0) == [(ann, Decline(order.exchange, Reason.NOT_SERVED))]
+    with pytest.raises(BadMessage):
+        edge.receive(ann, replace(order, membership=group.node("ben").state.notes.membership), 0)
+    assert len(edge.receive(ann, order, 0)) == len(USAGE)
+
+
+async def test_the_edge_asks_only_those_who_confirmed_this_plan(autojump_clock, group, order):
+    ann = group.id("ann")
+    stale = group.resigned("gus", order.confirmations[-1], Confirmation, plan=bytes(32))
+    order = replace(order, confirmations=(*order.confirmations[:-1], stale))
+    refusal = Decline(order.exchange, Reason.BAD_REQUEST)
+    assert Edge(Pace()).receive(ann, order, 0) == [(ann, refusal)]
+
+
+@pytest.mark.parametrize("field", ["question", "modulus"])
+async def test_the_edge_does_not_copy_an_oversized_request_to_the_cohort(
+    autojump_clock, group, order, field
+):
+    padded = getattr(order.request.peek(Request), field).rjust(limits.FRAME_BYTES // 2, b"\0")
+    request = group.resigned("ann", order.request, Request, **{field: padded})
+    group.forget()
+    await group.send("ann", EDGE, replace(order, request=request))
+    await trio.sleep(1)
+    assert not [name for name in OTHERS if group.heard(name, Collect)]
