@@ -24,6 +24,9 @@ from simulation import datasets, factor_models
 
 USERS, APPS, RATINGS, FACTORS = 16_344, 6_157, 263_054, 30
 
+PRIORS = [((1.5,), (1.3,)), ((1.05,), (1.3,)), ((1.1, 1, 200), (1.05, 1, 20))]
+"""Our settings for users and for apps: shape, and where given, scale and penalty."""
+
 
 def made_up(random):
     """Users with a few interests each choose at least 10 apps by formula 2's rates."""
@@ -42,7 +45,7 @@ def made_up(random):
 
 
 def ours(train, iterations, *, mixture, user, app):
-    settings = poisson.Settings(FACTORS, poisson.Prior(user), poisson.Prior(app))
+    settings = poisson.Settings(FACTORS, poisson.Prior(*user), poisson.Prior(*app))
     users, model = poisson.fit(train, mixture, settings, iterations)
     return users, model.apps()
 
@@ -61,12 +64,11 @@ def poismf(train, iterations, **options):
 
 def contenders(mixture, threads):
     """Each library's settings, with the iterations to try. Ours always runs on one thread."""
-    for user, app in ((1.5, 1.3), (1.1, 1.1), (1.05, 1.3)):
-        yield partial(ours, mixture=mixture, user=user, app=app), (10, 20, 30, 40, 60, 100, 160)
-    yield partial(hpfrec, ncores=threads), (10, 20, 30, 50, 80)
-    yield partial(poismf, nthreads=threads, method="tncg"), (2, 5, 10)
-    yield partial(poismf, nthreads=threads, method="cg"), (10, 30)
-    yield partial(poismf, nthreads=threads, method="cg", l2_reg=100.0), (10, 30)
+    for user, app in PRIORS:
+        yield partial(ours, mixture=mixture, user=user, app=app), (20, 30, 40, 60, 100)
+    yield partial(hpfrec, ncores=threads), (30, 40, 50, 80)
+    yield partial(poismf, nthreads=threads, method="tncg"), (10,)  # Its defaults.
+    yield partial(poismf, nthreads=threads, method="cg", l2_reg=100.0), (4, 6, 8, 10, 15, 30)
 
 
 def main():

@@ -5,7 +5,6 @@ otherwise having permissions at all would stand in for being popular. Every mode
 matrix, and picks its regularisation on a part of the training data, never on the held-out apps.
 """
 
-import csv
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +19,8 @@ from scipy.sparse import csr_array, csr_matrix
 from peer import poisson
 from peer.permissions import Level, encode
 from peer.poisson import Array, Prior, Settings
+from peer.usage import readers
+from peer.usage.readers.cells import Hints
 from ppmars.errors import Failure
 from simulation import metrics
 from simulation.clear import Usage
@@ -32,7 +33,7 @@ LEAST_APPS = 5
 
 _PLAIN = "Poisson"
 _PENALTIES = (2, 3, 4, 6, 8, 12, 16)
-_SHAPES = (1.05, 1.1, 1.15, 1.2, 1.3, 1.45, 1.6)
+_ETAS = (10, 20, 30, 45, 60, 90, 130)
 
 
 @dataclass(frozen=True)
@@ -92,18 +93,15 @@ def compare(
 
 
 def read_permissions(path: Path) -> dict[str, int]:
-    """Each app's bits, from a table of `app,permissions` with `;` between permissions."""
-    known: dict[str, int] = {}
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            for row in csv.DictReader(file):
-                if row["permissions"] is not None:  # A missing cell is unknown; an empty one, none.
-                    app, names = row["app"].strip(), row["permissions"].replace(";", " ").split()
-                    known[app] = known.get(app, 0) | encode(names)
-    except (KeyError, AttributeError, UnicodeDecodeError, csv.Error):
-        raise Failure(
-            f"{path} is not a table of permissions. Give UTF-8 CSV with the header app,permissions."
-        ) from None
+    """Each app's bits, from any file in which `peer import` finds permissions."""
+    known = {
+        app: encode(facts.permissions)
+        for source in readers.read(path, Hints())
+        for app, facts in source.facts.items()
+        if facts.permissions is not None
+    }
+    if not known:
+        raise Failure(f"{path} holds no permissions. Give a CSV file of app,permissions.")
     return known
 
 
@@ -176,7 +174,7 @@ def _methods(permissions: Sequence[int]) -> dict[str, _Method]:
         "PMF": _Method(_pmf, _PENALTIES),
         "NMF": _Method(_nmf, _PENALTIES),
     } | {
-        name: _Method(partial(_poisson, poisson.mixture(permissions, level)), _SHAPES)
+        name: _Method(partial(_poisson, poisson.mixture(permissions, level)), _ETAS)
         for name, level in levels.items()
     }
 
@@ -213,6 +211,7 @@ def _nmf(train: csr_array, k: int, strength: float, seed: int) -> Factors:
         return model.set_params(random_state=seed).fit_transform(train), model.components_.T
 
 
-def _poisson(mixture: Array, train: csr_array, k: int, shape: float, seed: int) -> Factors:
-    users, model = poisson.fit(train, mixture, Settings(k, app=Prior(shape)), seed=seed)
+def _poisson(mixture: Array, train: csr_array, k: int, eta: float, seed: int) -> Factors:
+    prior = Prior(1.02, penalty=eta)  # On 0/1 data, the penalty does more good than the shape.
+    users, model = poisson.fit(train, mixture, Settings(k, prior, prior, prior), seed=seed)
     return users, model.apps()

@@ -58,13 +58,12 @@ def test_a_list_leaves_out_the_training_apps():
     assert [found[top]["precision"][0] for top in (1, 2, 10)] == [0, 0.5, 0.1]
 
 
-def test_an_empty_cell_is_no_permissions_and_a_missing_one_unknown(table):
-    table.write_text("\ufeffapp,permissions\nnone,\nunknown\ncam, CAMERA; X\n", encoding="utf-8")
-    assert factor_models.read_permissions(table) == {"none": 0, "cam": encode(["CAMERA"])}
+def test_unknown_permissions_are_not_taken_for_none(table):
+    table.write_text("app,permissions\nplain,none\nunknown,\ncam,CAMERA;VIBRATE\n")
+    assert factor_models.read_permissions(table) == {"plain": 0, "cam": encode(["CAMERA"])}
 
 
-@pytest.mark.parametrize("content", [b"user,app\nann,a\n", b"app,permissions\n\xff,\n"])
-def test_another_kind_of_file_is_refused(table, content):
-    table.write_bytes(content)
+def test_a_table_of_usage_is_refused(table):
+    table.write_text("app,minutes\ncam,3\n")
     with pytest.raises(Failure, match="app,permissions"):
         factor_models.read_permissions(table)
