@@ -11,10 +11,12 @@ from protocol.messages import (
     Collect,
     Complain,
     Confirm,
+    Decline,
     Knock,
     Order,
     Product,
     Propose,
+    Reason,
     Swap,
 )
 from protocol.rounds import Round
@@ -125,7 +127,9 @@ async def test_a_confirmation_that_does_not_fit_costs_only_its_sender(autojump_c
     assert last_cohort(group) == USAGE.keys() - {"cat"}
 
 
-@pytest.mark.parametrize("evidence", ["none", "good shares", "altered", "earlier plan", "two"])
+@pytest.mark.parametrize(
+    "evidence", ["none", "good shares", "altered", "earlier plan", "two", "two deals"]
+)
 async def test_an_accusation_lowers_nobodys_trust(autojump_clock, group, evidence):
     await group.ask()
     old = group.heard("dan", Swap, "cat")[0].share
@@ -141,6 +145,7 @@ async def test_an_accusation_lowers_nobodys_trust(autojump_clock, group, evidenc
             "altered": [altered],
             "earlier plan": [old],
             "two": shares[:2] * 2,
+            "two deals": [share.peek(Share).commitment for share in (old, cats)],
         }
         return Complain(confirm.exchange, (group.id("cat"),), tuple(shown[evidence]))
 
@@ -207,3 +212,16 @@ async def test_a_plan_that_is_dealt_twice_gives_the_tallier_no_share(autojump_cl
     assert group.heard("ann", Complain, "gus")
     shown = b"".join(frame for _, frame in group.tap("ann").transcript)
     assert not any(swap.share.peek(Share).value in shown for swap in deals[0].values())
+
+
+async def test_the_dealer_is_the_holder_whom_the_requester_trusts_most(autojump_clock, group):
+    for name in OTHERS:
+        group.node("ann").state.judge(map(group.id, OTHERS), lambda s: s.fixed_at(0.5))
+        group.node("ann").state.judge([group.id(name)], lambda s: s.fixed_at(0.6))
+        await group.ask()
+        assert group.heard("cat", Propose)[-1].plan.peek(Plan).dealer == group.id(name)
+
+
+async def test_a_member_who_never_reaches_any_edge_is_left_out(autojump_clock, group):
+    group.meddle("cat", Confirm, lambda confirm: Decline(confirm.exchange, Reason.NO_EDGE))
+    assert (await group.ask()).cohort == len(USAGE) - 1

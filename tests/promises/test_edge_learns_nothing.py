@@ -11,7 +11,7 @@ from protocol import limits, wire
 from protocol.documents import Confirmation, Membership, Request
 from protocol.edge import Edge
 from protocol.limits import Pace
-from protocol.messages import Collect, Decline, Knock, Order, Product, Reason, Upload
+from protocol.messages import Collect, Complain, Decline, Knock, Order, Product, Reason, Upload
 from protocol.wire import BadMessage, sign
 from sharing import paillier
 from sharing.keys import Identity, OneTimeKey
@@ -198,3 +198,12 @@ async def test_the_edge_does_not_copy_an_oversized_request_to_the_cohort(
     await group.send("ann", EDGE, replace(order, request=request))
     await trio.sleep(1)
     assert not [name for name in OTHERS if group.heard(name, Collect)]
+
+
+async def test_the_edge_copies_no_request_for_holders_that_are_not_there(
+    autojump_clock, group, order
+):
+    ann, gus = group.id("ann"), group.id("gus")
+    edge = Edge(Pace(), linked=lambda peer: peer != gus)
+    assert edge.receive(ann, order, 0) == [(ann, Complain(order.exchange, (gus,)))]
+    assert edge.requests == 0

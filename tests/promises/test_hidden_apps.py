@@ -7,11 +7,13 @@ from promises.scene import APPS, CHESS, DIARY, MAPS, RADIO
 
 from peer import profile
 from peer.cli import main
+from peer.usage import summary
 from protocol.messages import Product
 from sharing import paillier
 
 MINUTES = {MAPS: 40, CHESS: 9, RADIO: 1, DIARY: 9000}
-"""The diary dwarfs the rest, so it would show in any figure that is relative to the whole."""
+DATES = {DIARY: "2024-09-01"}
+"""The rest date from January, so the diary makes them look abandoned."""
 
 
 @pytest.fixture
@@ -24,7 +26,8 @@ def home(tmp_path, monkeypatch):
 
     def make(name, minutes):
         table = tmp_path / f"{name}.csv"
-        table.write_text("app,minutes\n" + "".join(f"{a},{m}\n" for a, m in minutes.items()))
+        rows = [f"{app},{DATES.get(app, '2024-01-15')},{n}" for app, n in minutes.items()]
+        table.write_text("\n".join(["app,date,minutes", *rows]))
         peer(name, "import", str(table))
         return partial(profile.load, tmp_path / name)
 
@@ -36,10 +39,14 @@ def without(app):
     return {other: minutes for other, minutes in MINUTES.items() if other != app}
 
 
-def test_hiding_leaves_the_profile_of_one_who_never_had_the_app(home):
+@pytest.mark.parametrize("cached", [True, False])
+def test_hiding_leaves_the_profile_of_one_who_never_had_the_app(home, tmp_path, cached):
     hider, never = home("hider", MINUTES), home("never", without(DIARY))
-    assert hider().trust[DIARY] > 0.9
+    assert hider().trust[DIARY] > 0
+    assert hider().trust[MAPS] < never().trust[MAPS]
     home.hide("hider", DIARY)
+    if not cached:
+        (tmp_path / "hider" / summary.SUMMARY).unlink()
     assert (hider().trust, hider().permissions) == (never().trust, never().permissions)
 
 
