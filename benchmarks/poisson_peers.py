@@ -66,7 +66,7 @@ def contenders(mixture, threads):
     """Each library's settings, with the iterations to try. Ours always runs on one thread."""
     for user, app in PRIORS:
         yield partial(ours, mixture=mixture, user=user, app=app), (20, 30, 40, 60, 100)
-    yield partial(hpfrec, ncores=threads), (30, 40, 50, 80)
+    yield partial(hpfrec, ncores=threads), (30, 50, 80)
     yield partial(poismf, nthreads=threads, method="tncg"), (10,)  # Its defaults.
     yield partial(poismf, nthreads=threads, method="cg", l2_reg=100.0), (4, 6, 8, 10, 15, 30)
 
