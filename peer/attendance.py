@@ -28,7 +28,7 @@ class Attendance:
         node = self._node
         asked = node.group.members.keys() - self._left_out.keys() - {node.id}
         call = await node.roll_call([id for id in asked if node.state.standing(id).value > 0])
-        self._left_out |= dict.fromkeys(call.waiting, Fault.SILENT) | call.causes
+        self._left_out |= dict.fromkeys(call.silent, Fault.SILENT) | call.causes
         present = [id for id in call.present if id in node.group.members]
         spent = [id for id in present if not call.present[id].may_report]
         self._not_reporting |= dict.fromkeys(spent, Reason.REPORTED)

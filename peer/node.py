@@ -120,18 +120,28 @@ class Node:
         self.locate()
         asked = self.group.members.keys() - {self.id} if members is None else members
         call = RollCaller(lambda: self.group, asked)
+        linked = set(filter(self.transport.linked, asked))
         await self.lead(call, self.around.pace.patience)
-        for silent in call.waiting:  # the link may be one that sleep has cut
-            self.transport.drop(silent)
+        # Sleep or a move may have cut a link unnoticed, so silence on an old one proves nothing.
+        if doubtful := linked & call.silent:
+            await self._cut(doubtful)
+            call.again(doubtful)
+            await self.lead(call, self.around.pace.patience)
         self.post(call.news())
         return call
 
     async def reaches(self, edge: bytes) -> bool:
-        knock = Knocker(edge)
+        knock, linked = Knocker(edge), self.transport.linked(edge)
         await self.lead(knock, self.around.pace.patience)
-        if not knock.echoed:
-            self.transport.drop(edge)
+        if linked and not knock.echoed:
+            await self._cut([edge])
+            await self.lead(knock := Knocker(edge), self.around.pace.patience)
         return knock.echoed
+
+    async def _cut(self, peers: Collection[bytes]) -> None:
+        for peer in peers:
+            self.transport.drop(peer)
+        await trio.sleep(_LINGER * self.around.pace.patience)  # or their end would pass for silence
 
     async def tend(self) -> None:
         """Reconnect to contacts for ever, and now and then compare views with all of them."""

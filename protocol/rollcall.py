@@ -15,7 +15,7 @@ from protocol.messages import (
     RollCall,
     Send,
 )
-from protocol.rounds import Lead
+from protocol.rounds import Fault, Lead
 
 
 def nonce() -> bytes:
@@ -47,6 +47,16 @@ class RollCaller(Lead):
         elif isinstance(message, Decline):
             self.objects(sender, message)
         return []
+
+    @property
+    def silent(self) -> set[bytes]:
+        return self.waiting | {id for id, cause in self.causes.items() if cause is Fault.SILENT}
+
+    def again(self, members: Collection[bytes]) -> None:
+        """Make `start` call these once more, and give up on the other silent ones."""
+        causes = self.causes | dict.fromkeys(self.waiting, Fault.SILENT)
+        self.causes = {id: cause for id, cause in causes.items() if id not in members}
+        self.waiting = set(members)
 
     @property
     def doomed(self) -> bool:
