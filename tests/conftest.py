@@ -28,3 +28,21 @@ def reused_paillier_keys(monkeypatch):
     """Nodes in this process take turns with three real keys, as making one is slow."""
     numbers = itertools.cycle(range(3))
     monkeypatch.setattr("peer.requester.PrivateKey", lambda: paillier_key(next(numbers)))
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    """Sealing 128 reports a member is most of a small test's time."""
+    from protocol import census, tally
+
+    monkeypatch.setattr(tally, "REPORTS", 16)
+    monkeypatch.setattr(census, "BATCH_BYTES", 16 * census.SEALED_BYTES)
+
+
+@pytest.fixture(autouse=True)
+def no_swallowed_faults(caplog):
+    """A node survives its own bugs by logging them, which must not hide them from tests."""
+    yield
+    ours = ("protocol", "peer", "edge_sp")
+    records = caplog.get_records("call")
+    assert not [r for r in records if r.levelname == "ERROR" and r.name.startswith(ours)]

@@ -1,0 +1,31 @@
+"""A small made-up group, and the right answer for any part of it."""
+
+from protocol.limits import Pace
+from simulation import clear, open_cluster
+
+NAMES = ["ann", "ben", "cat", "dan", "eve", "fay", "gus", "hal", "ida"]
+APPS = [f"org.example.app{number}" for number in range(12)]
+USAGE = {
+    name: {app: 60.0 for n, app in enumerate(APPS) if (n + place) % 3 and (n < 6 or place)}
+    for place, name in enumerate(NAMES)
+}
+SEED = 1
+
+
+def cluster(members=7, **options):
+    """At the live pace, for a test under the mock clock."""
+    usage = {name: USAGE[name] for name in NAMES[:members]}
+    return open_cluster(usage, **{"seed": SEED, "pace": Pace()} | options)
+
+
+def right_answer(group, requester, cohort):
+    """The list and scores that the clear arithmetic gives on the requester's catalogue."""
+    others = clear.devices({name: USAGE[name] for name in cohort}, requester, SEED)
+    apps = group.node(requester).group.catalogue.apps
+    ranked = clear.score(clear.trust(USAGE[requester]), others, apps)[:10]
+    return [(app, round(score, 4)) for app, score in ranked]
+
+
+def listed(outcome):
+    assert outcome.apps
+    return list(zip(outcome.apps, outcome.scores, strict=True))
