@@ -5,11 +5,12 @@ the defence that stops it taken away: an attack that fails there too would prove
 """
 
 import math
+import operator
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import compress
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from protocol import messages
 from protocol.census import SEALED_BYTES, Tallier
@@ -22,7 +23,7 @@ from protocol.similarity import Sums
 from protocol.wire import sign
 from sharing import masks, paillier, reports
 from sharing.keys import OneTimeKey
-from sharing.paillier import Ciphertext, OutOfRange, PrivateKey, PublicKey
+from sharing.paillier import Ciphertext, OutOfRange, PublicKey
 from simulation import clear
 from simulation.audit.scene import Attack, Findings, Judged, Scene
 from simulation.cluster import EDGE, Cluster, open_cluster
@@ -52,11 +53,20 @@ async def on_uploads(scene: Scene, without: str | None) -> Findings:
         ((_, order),), uploads = _read(received, Order), dict(_read(received, Upload))
         key = await spy.cluster.requester(scene.curious).key()
 
+    # An upload follows from the query and the answers, so whoever lacks the key can still test
+    # guesses. We give it the best list there is: every member's answers, without the names.
+    layout, query = Scoring(len(spy.apps), len(scene.others)), order.request.peek(Request).question
+    rows = [spy.cluster.devices[member].answers(spy.apps) for member in scene.others]
+    expected = {tuple(row): layout.contribute(key.public, query, row) for row in rows}
+
     def guess(victim: str, coalition: Collection[str]) -> Judged:
-        allies = [holders[member] for member in coalition]
-        row = _unmasked(order, uploads, spy.cluster.id(victim), allies)
-        reader = _Reader(key.public, key if coalition else None)
-        return scene.judge(victim, spy.yeses(spy.read(cast(PrivateKey, reader), row).plain))
+        upload = _unmasked(order, uploads, spy.cluster.id(victim), [holders[m] for m in coalition])
+        if scene.curious in coalition:
+            with suppress(OutOfRange):
+                return scene.judge(victim, spy.yeses(layout.read(key, upload).votes))
+        fits = {row: sum(map(operator.eq, upload, own)) for row, own in expected.items()}
+        best = max(fits, key=fits.__getitem__)
+        return scene.judge(victim, spy.yeses(best) if fits[best] else ())
 
     coalitions: Mapping[Attack, tuple[str, Callable[[str], Collection[str]]]] = {
         Attack.GCD: (MASKS, lambda _: []),
@@ -77,13 +87,13 @@ async def on_sums(scene: Scene, without: str | None) -> Findings:
         one_hot, left_out, everyone = [], [], await spy.ask()
         for victim in scene.victims:
             # Only those who say yes to the marker have any weight. If several do, it gives up.
-            if everyone.plain[spy.apps.index(_marker(scene, victim))] == 1:
+            if everyone.votes[spy.apps.index(_marker(scene, victim))] == 1:
                 sums = await spy.ask(_marker(scene, victim))
                 one_hot.append(scene.judge(victim, spy.yeses(sums.weighted)))
         for victim in scene.victims:
             await spy.cluster.drop(victim)
             rest = await spy.ask()
-            change = (a - b for a, b in zip(everyone.plain, rest.plain, strict=True))
+            change = (a - b for a, b in zip(everyone.votes, rest.votes, strict=True))
             left_out.append(scene.judge(victim, spy.yeses(change)))
             everyone = rest
     return {(Attack.ONE_HOT, without): one_hot, (Attack.WITHOUT, without): left_out}
@@ -100,7 +110,7 @@ async def on_repeats(scene: Scene, without: str | None) -> Findings:
         for time in range(scene.repeats):
             if without == STICKING:
                 spy.cluster.devices[victim].key = clear.device_key(scene.seed + time, victim)
-            votes.update(spy.yeses((await spy.ask()).plain))
+            votes.update(spy.yeses((await spy.ask()).votes))
     said = (app for app, count in votes.items() if 2 * count > scene.repeats)
     return {(Attack.REPEATED, without): [scene.judge(victim, said)]}
 
@@ -135,7 +145,6 @@ class _Spy:
 
     def __init__(self, cluster: Cluster, name: str, apps: Sequence[str]) -> None:
         self.cluster, self.apps, self._name, self._node = cluster, apps, name, cluster.node(name)
-        self._layout = Scoring(1, 1)
 
     async def plant(self) -> None:
         """Any member may sign a catalogue, so the spy lists just what it wants to know."""
@@ -150,13 +159,10 @@ class _Spy:
         self.cluster.set_usage(self._name, {app or self.apps[0]: 1})
         received = self.cluster.tap(self._name).transcript = []
         cohort = (await self.cluster.recommend(self._name)).cohort
-        self._layout = Scoring(len(self.apps), cohort - 1)
+        layout = Scoring(len(self.apps), cohort - 1)
         ((_, product),) = _read(received, Product)
         key = await self.cluster.requester(self._name).key()
-        return self.read(key, paillier.from_bytes(product.ciphertexts, self._layout.ciphertexts))
-
-    def read(self, key: PrivateKey, ciphertexts: Sequence[Ciphertext]) -> Sums:
-        return self._layout.read(key, ciphertexts)
+        return layout.read(key, paillier.from_bytes(product.ciphertexts, layout.ciphertexts))
 
     def yeses(self, values: Iterable[int]) -> list[str]:
         return list(compress(self.apps, values))
@@ -181,23 +187,6 @@ class _Spy:
         sealed = (pile[i : i + SEALED_BYTES] for i in range(0, len(pile), SEALED_BYTES))
         opened = reports.recover(filter(None, map(key.unseal, sealed)))
         return Counter({text.decode(): count for text, count in opened.items()})
-
-
-class _Reader:
-    """Stands in for a private key, and reads what it can: 0 for a ciphertext that stays shut."""
-
-    def __init__(self, public: PublicKey, key: PrivateKey | None) -> None:
-        self._n, self._key = public.n, key
-
-    def decrypt_all(self, ciphertexts: Iterable[Ciphertext]) -> list[int]:
-        return list(map(self._plaintext, ciphertexts))
-
-    def _plaintext(self, ciphertext: Ciphertext) -> int:
-        if ciphertext % self._n == 1:  # neither noise nor mask
-            return int(ciphertext // self._n)
-        with suppress(OutOfRange):
-            return self._key.decrypt_all([ciphertext])[0] if self._key else 0
-        return 0
 
 
 @asynccontextmanager

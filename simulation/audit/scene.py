@@ -94,7 +94,7 @@ def summary(guesses: Sequence[Judged]) -> dict[str, Any]:
         "whole": sum(g.hits == g.used > 0 and not g.false_alarms for g in guesses),
         "hit": hits / used if used else None,
         "false_alarm": alarms / unused if unused else None,
-        "bound": bound(alarms / unused) if unused else None,
+        "bound": bound(1 - _at_least(unused - alarms, unused)) if unused else None,
         "epsilon_shown": shown,
         "verdict": "nothing" if used and not hits + alarms else verdict,
     }

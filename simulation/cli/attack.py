@@ -17,6 +17,9 @@ protocols_option = click.option(
     default=",".join(_PROTOCOLS),
     help="Which to try.",
 )
+least_apps_option = click.option(
+    "--least-apps", type=click.IntRange(1), default=10, help="Leave out users with fewer apps."
+)
 
 
 @click.command(context_settings={"show_default": True})
@@ -42,9 +45,7 @@ protocols_option = click.option(
 @click.option("--by-period", is_flag=True, help="Show each period, in place of their mean.")
 @click.option("--top", type=click.IntRange(1), default=10, help="Length of the list.")
 @click.option("--trials", type=click.IntRange(1), default=20, help="Groups to draw.")
-@click.option(
-    "--least-apps", type=click.IntRange(1), default=10, help="Leave out users with fewer apps."
-)
+@least_apps_option
 @options.seed_option
 @options.sweep_options
 @options.output_options
@@ -75,7 +76,7 @@ def attack(
     )
     rows = experiment.run(trials, by_period=by_period, jobs=jobs, scheduler=scheduler)
     plots = [
-        Plot(name, "period", "accuracy", "percent", "protocol", {"attack": name})
+        Plot(name, "period", "accuracy", "protocol", "percent", {"attack": name})
         if by_period
         else Plot(name, "percent", "accuracy", "protocol", where={"attack": name})
         for name in attacks
@@ -85,9 +86,10 @@ def attack(
         f"Lying members on {source}",
         rows,
         plots,
-        f"{trials} groups of {members}, over {periods} periods. percent of the members push "
-        f"{targets} little-used apps. Accuracy is formula 8 on the top {top}: 1 if none of those "
-        "apps is listed. ± is a 95% confidence interval.",
+        f"{trials} groups of {members}, over {periods} periods. A given percent of the members "
+        f"push {targets} little-used apps. Accuracy is formula 8 on the top {top}: 1 if none of "
+        "those apps is listed. ± is a 95% confidence interval. The two published schemes differ "
+        "only under on-off.",
         data=source,
         members=members,
         trials=trials,

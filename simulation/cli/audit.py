@@ -6,7 +6,7 @@ import click
 
 from protocol.answers import EPSILON
 from simulation.cli import options
-from simulation.cli.attack import protocols_option
+from simulation.cli.attack import least_apps_option, protocols_option
 from simulation.cli.options import Output
 from simulation.report import Plot
 
@@ -24,9 +24,7 @@ _MEASURES = {"hit": "Used apps found", "false_alarm": "Unused apps accused"}
     "--repeats", type=click.IntRange(1), default=100, help="Requests in the attack that averages."
 )
 @click.option("--trials", type=click.IntRange(1), default=6, help="Groups to draw.")
-@click.option(
-    "--least-apps", type=click.IntRange(1), default=10, help="Leave out users with fewer apps."
-)
+@least_apps_option
 @options.seed_option
 @options.sweep_options
 @options.output_options
@@ -64,8 +62,9 @@ def audit(
         plots,
         f"{trials} groups of {members}. hit and false_alarm are the shares of used and of unused "
         "apps that an attack calls used; whole counts profiles found without one error. bound is "
-        f"the highest hit rate that epsilon {EPSILON:g} allows at that false_alarm. An attack "
-        "beats it when epsilon_shown, a 99% lower limit, is higher; 'too few' needs more --trials. "
+        f"the highest hit rate that epsilon {EPSILON:g} allows, at the upper confidence limit of "
+        "false_alarm. Sampling can put hit a little above it, so an attack beats the bound when "
+        f"epsilon_shown, a 99% lower limit, is above {EPSILON:g}; 'too few' needs more --trials. "
         "A row with an entry under 'without' is a control, run with that defence taken away.",
         data=source,
         members=members,
