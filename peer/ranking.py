@@ -31,13 +31,12 @@ def scores(
 ) -> list[float]:
     """One score from 0 to 1 for each app, higher for those that members like the requester trust.
 
-    A modified client can put any numbers into the sums, so none may raise an error here.
+    A modified client can put any counts into the sums, so none may raise an error here.
     """
     f, members = flip_rate(epsilon), sums.members
-    votes, sizes = sums.plain[: len(apps)], sums.plain[len(apps) :]
     own = sum(query(trust, apps, members)) / QUERY_BOUND
-    mean_overlap = max(sums.weighted[-1], 0) / QUERY_BOUND / members
-    discount = _SIZE_DISCOUNT * mean_overlap * members / max(sum(votes), 1)
+    mean_overlap = sums.similarity / QUERY_BOUND / members
+    discount = _SIZE_DISCOUNT * mean_overlap * members / max(sum(sums.votes), 1)
     mean_likeness = (1 - _SIZE_DISCOUNT) * mean_overlap
 
     def score(yeses: int, overlap: int, size: int) -> float:
@@ -50,7 +49,7 @@ def scores(
         odds = users / members * math.exp(min(_GAIN * evidence * lift, 30))
         return odds / (1 + odds)
 
-    return list(map(score, votes, sums.weighted, sizes))
+    return list(map(score, sums.votes, sums.weighted, sums.sizes))
 
 
 def ranked(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from peer import permissions, ranking
+from peer import permissions, preference, ranking
 from peer.profile import Profile
 from peer.requester import Scores
 from protocol import names
@@ -21,16 +21,19 @@ def present(
     catalogue = scores.catalogue
     reported = dict(zip(catalogue.apps, catalogue.permission_bits, strict=True))
 
-    def resources(app: str) -> list[str] | None:
+    def bits(app: str) -> int | None:
         """What this device knows itself outranks what the census found."""
         known = own.permissions.get(app)
-        bits = reported.get(app) if known is None else permissions.encode(known)
-        return None if bits is None else permissions.resources(bits)
+        return reported.get(app) if known is None else permissions.encode(known)
+
+    def resources(app: str) -> list[str] | None:
+        return None if (known := bits(app)) is None else permissions.resources(known)
 
     mine = [asked for app in own.trust if (asked := resources(app)) is not None]
     familiar = set().union(*mine) if mine else set(permissions.RESOURCES)
+    values = preference.adjust(scores.values, [bits(app) for app in catalogue.apps], own)
     recommendations, avoided = list[dict[str, Any]](), 0
-    for app, score in ranking.ranked(catalogue.apps, scores.values, own.excluded):
+    for app, score in ranking.ranked(catalogue.apps, values, own.excluded):
         if len(recommendations) == top:
             break
         asked = resources(app)

@@ -8,6 +8,7 @@ multiplies together those whose first app it has, and apart from them those whos
 The middle slot is its similarity w = w' + w", and the cross terms g fall on either side. It then
 shifts that along by two slots for each app, so the odd slots of an upload hold w z and the even
 ones are thrown away. This halves what the requester encrypts and what each member downloads.
+Above those slots go z and |z| z, which need no query and so cost nothing to place.
 
 A shift is one squaring a bit, so few apps go in one ciphertext; each further ciphertext costs a
 set of masks and a decryption. `Scoring.run` is where the two costs meet.
@@ -15,31 +16,18 @@ set of masks and a decryption. `Scoring.run` is where the two costs meet.
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from itertools import compress
+from typing import TypeVar
 
-from protocol import similarity
-from protocol.similarity import Sums
+from protocol.similarity import QUERY_BOUND, Sums
 from sharing import paillier
 from sharing.packing import Slots
-from sharing.paillier import Ciphertext, PrivateKey, PublicKey
+from sharing.paillier import PLAINTEXT_BITS, Ciphertext, PrivateKey, PublicKey
 
-_MASKING, _OPENING = 16, 700
+T = TypeVar("T")
+
+_MASKING, _OPENING = 18, 700
 """What one more ciphertext costs each member and the requester, in squarings mod N^2."""
-
-
-class PlainSum:
-    """A sum of `width` integers from each member, none past `bound`, that needs no query."""
-
-    def __init__(self, width: int, bound: int, members: int) -> None:
-        self._width, self._slots = width, Slots(bound * members)
-        self.ciphertexts = self._slots.plaintexts(width)
-
-    def contribute(self, key: PublicKey, values: Sequence[int]) -> list[Ciphertext]:
-        return [key.unhidden(plaintext) for plaintext in self._slots.pack(values)]
-
-    def read(self, key: PrivateKey, product: Sequence[Ciphertext]) -> list[int]:
-        """Raises OutOfRange."""
-        return self._slots.unpack(key.decrypt_all(product), self._width)
 
 
 class Scoring:
@@ -47,59 +35,71 @@ class Scoring:
 
     def __init__(self, apps: int, members: int) -> None:
         self._apps, self._members = apps, members
-        self._slots = Slots(members * _largest_similarity(apps))
-        width = len(similarity.plain([False] * apps))
-        self._plain = PlainSum(width, similarity.PLAIN_BOUND, members)
-        cheapest = math.sqrt((apps + 1) * (_MASKING + _OPENING / members) / (2 * self._slots.bits))
-        self.run = min(math.ceil(cheapest), apps + 1, (self._slots.capacity - 1) // 2)
-        """How many apps go in one ciphertext."""
-        self._weighted = math.ceil((apps + 1) / self.run)
-        self.ciphertexts = self._weighted + self._plain.ciphertexts
+        columns = apps + 1  # the last is every member's, and sums the similarities
+        largest = members * apps * QUERY_BOUND  # of the cross terms too: the same yeses make them
+        self._bits = largest.bit_length()
+        cheapest = math.sqrt(columns * (_MASKING + _OPENING / members) / (2 * self._bits))
+        fitting = (PLAINTEXT_BITS // self._bits - 1) // 4
+        self.run = run = min(math.ceil(cheapest), columns, fitting)
+        """How many columns go in one ciphertext."""
+        self.ciphertexts = math.ceil(columns / run)
+        self._slots = Slots([largest] * (2 * run + 1) + [members, members * apps] * run)
 
     def encrypt(self, key: PrivateKey, query: Sequence[int]) -> bytes:
         """Requester."""
-        if len(query) != self._apps or max(map(abs, query)) > similarity.QUERY_BOUND:
+        if len(query) != self._apps or not 0 <= min(query) <= max(query) <= QUERY_BOUND:
             raise ValueError("the query does not fit the catalogue")
-        pairs = (self._slots.pack(query[i : i + 2])[0] for i in range(0, self._apps, 2))
-        return paillier.to_bytes(map(key.encrypt, pairs))
+        return paillier.to_bytes(key.encrypt(self._slots.pack(pair)) for pair in _runs(query, 2))
 
     def contribute(self, key: PublicKey, query: bytes, row: Sequence[bool]) -> list[Ciphertext]:
         """Member. Whether this raises ValueError never depends on the answers."""
-        pairs = paillier.from_bytes(query, math.ceil(self._apps / 2))
-        kinds = [
-            sum(yes << i for i, yes in enumerate(row[a : a + 2])) for a in range(0, len(row), 2)
-        ]
+        kinds = [sum(compress([1, 2], pair)) for pair in _runs(row, 2)]
+        pairs = paillier.from_bytes(query, len(kinds))
         neither, first, second, both = (
-            key.product(pair for pair, kind in zip(pairs, kinds, strict=True) if kind == wanted)
-            for wanted in range(4)
+            key.product(compress(pairs, map(kind.__eq__, kinds))) for kind in range(4)
         )
         # A factor of N in one entry would show through the masks wherever that entry was used.
         whole = key.inverse(key.product([neither, first, second, both]))
 
-        slot, yeses = 1 << self._slots.bits, sum(row)
-        weight = key.product([key.power(key.product([first, both]), slot), second, both])
-        # An empty row does the same work on a stand-in, so that it is not quicker.
-        shifts = [key.power(weight, similarity.scale(yeses)) if yeses else whole]
+        slot, size = 1 << self._bits, sum(row)
+        similarity = key.product([key.power(key.product([first, both]), slot), second, both])
+        shifts = [similarity if size else whole]  # an empty row must not be quicker
         while len(shifts) < self.run:
             shifts.append(key.power(shifts[-1], slot * slot))
-        columns = [*row, yeses > 0]
-        return [
-            key.product(s for s, yes in zip(shifts, columns[start:], strict=False) if yes)
-            for start in range(0, len(columns), self.run)
-        ] + self._plain.contribute(key, similarity.plain(row))
+
+        def ciphertext(run: Sequence[bool]) -> Ciphertext:
+            counts = [count * yes for yes in run for count in (1, size)]
+            plain = self._slots.pack([0] * (2 * self.run + 1) + counts)
+            return key.product([key.unhidden(plain), *compress(shifts, run)])
+
+        return [ciphertext(run) for run in _runs([*row, size > 0], self.run)]
 
     def read(self, key: PrivateKey, product: Sequence[Ciphertext]) -> Sums:
         """Requester. Raises OutOfRange."""
-        plain = self._plain.read(key, product[self._weighted :])
-        weighted = [
-            total
-            for plaintext in key.decrypt_all(product[: self._weighted])
-            for total in self._slots.unpack([plaintext], 2 * self.run + 1)[1::2]
-        ]
-        return Sums(self._members, weighted[: self._apps + 1], plain)
+        weighted, counts, apps = list[int](), list[int](), self._apps
+        for values in map(self._slots.unpack, key.decrypt_all(product)):
+            weighted += values[1 : 2 * self.run : 2]
+            counts += values[2 * self.run + 1 :]
+        votes, sizes = counts[0 : 2 * apps : 2], counts[1 : 2 * apps : 2]
+        return Sums(self._members, weighted[apps], weighted[:apps], votes, sizes)
 
 
-@cache
-def _largest_similarity(apps: int) -> int:
-    """It bounds the cross terms too: they draw on the same yeses."""
-    return similarity.QUERY_BOUND * max(n * similarity.scale(n) for n in range(1, apps + 1))
+class PlainSum:
+    """The layout of a training step: `width` counts from each member, none past `bound`."""
+
+    def __init__(self, width: int, bound: int, members: int) -> None:
+        self._width, self._run = width, PLAINTEXT_BITS // (members * bound).bit_length()
+        self._slots = Slots([members * bound] * self._run)
+        self.ciphertexts = math.ceil(width / self._run)
+
+    def contribute(self, key: PublicKey, values: Sequence[int]) -> list[Ciphertext]:
+        return [key.unhidden(self._slots.pack(run)) for run in _runs(values, self._run)]
+
+    def read(self, key: PrivateKey, product: Sequence[Ciphertext]) -> list[int]:
+        """Raises OutOfRange."""
+        plaintexts = key.decrypt_all(product)
+        return [value for each in plaintexts for value in self._slots.unpack(each)][: self._width]
+
+
+def _runs(values: Sequence[T], length: int) -> list[Sequence[T]]:
+    return [values[start : start + length] for start in range(0, len(values), length)]

@@ -39,7 +39,5 @@ def masked(
     }
     above = [mask for other, mask in masks.items() if other > position]
     below = [mask for other, mask in masks.items() if other < position]
-    return [
-        key.product([own, *(m[i] for m in above), key.inverse(key.product(m[i] for m in below))])
-        for i, own in enumerate(ciphertexts)
-    ]
+    divisors = key.inverses([key.product(mask[i] for mask in below) for i in range(count)])
+    return [key.product(factors) for factors in zip(ciphertexts, divisors, *above, strict=True)]

@@ -1,45 +1,27 @@
-"""Many signed integers in one Paillier plaintext, each in a slot that no sum can overflow."""
+"""Many counts in one Paillier plaintext, each in a slot that its sum cannot overflow."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 
 from sharing.paillier import PLAINTEXT_BITS, OutOfRange
 
 
-@dataclass(frozen=True)
 class Slots:
-    """Slots for integers in [-bound, bound]. The first slot is the lowest."""
+    """The layout of one plaintext: a slot for 0 ... bound for each bound, the first lowest."""
 
-    bound: int
+    def __init__(self, bounds: Sequence[int]) -> None:
+        self._bounds = bounds
+        self._shifts = list(accumulate((bound.bit_length() for bound in bounds), initial=0))
+        if self._shifts[-1] > PLAINTEXT_BITS:
+            raise ValueError("the slots do not fit one plaintext")
 
-    @property
-    def bits(self) -> int:
-        return self.bound.bit_length() + 1
+    def pack(self, values: Iterable[int]) -> int:
+        """Slots past the last value stay zero."""
+        return sum(value << shift for value, shift in zip(values, self._shifts, strict=False))
 
-    @property
-    def capacity(self) -> int:
-        """How many fit in one plaintext."""
-        return PLAINTEXT_BITS // self.bits
-
-    def plaintexts(self, values: int) -> int:
-        return -(-values // self.capacity)
-
-    def pack(self, values: Sequence[int]) -> list[int]:
-        bits, capacity = self.bits, self.capacity
-        return [
-            sum(value << bits * slot for slot, value in enumerate(values[start : start + capacity]))
-            for start in range(0, len(values), capacity)
-        ]
-
-    def unpack(self, plaintexts: Sequence[int], count: int) -> list[int]:
-        """The `count` values, or OutOfRange if one is past the bound or anything is left over."""
-        half, values = 1 << self.bits - 1, list[int]()
-        for plaintext in plaintexts:
-            for _ in range(min(self.capacity, count - len(values))):
-                plaintext, shifted = divmod(plaintext + half, 2 * half)
-                values.append(shifted - half)
-            if plaintext:
-                raise OutOfRange
-        if any(abs(value) > self.bound for value in values):
+    def unpack(self, plaintext: int) -> list[int]:
+        """OutOfRange if a value is past its bound, or anything is left over."""
+        values = [plaintext % (1 << high) >> low for low, high in pairwise(self._shifts)]
+        if plaintext >> self._shifts[-1] or any(map(int.__gt__, values, self._bounds)):
             raise OutOfRange
         return values

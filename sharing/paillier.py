@@ -11,7 +11,8 @@ the top 255 bits of p already.
 """
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import TypeAlias
 
 import gmpy2
@@ -58,6 +59,16 @@ class PublicKey:
             return gmpy2.invert(ciphertext, self._square)
         except ZeroDivisionError:
             raise ValueError("a ciphertext is not a unit") from None
+
+    def inverses(self, ciphertexts: Sequence[Ciphertext]) -> list[Ciphertext]:
+        """With one inversion for all (Montgomery's trick)."""
+        square, inverses = self._square, []
+        *prefixes, whole = accumulate(ciphertexts, lambda a, b: a * b % square, initial=mpz(1))
+        rest = self.inverse(whole)
+        for ciphertext, prefix in zip(ciphertexts[::-1], prefixes[::-1], strict=True):
+            inverses.append(rest * prefix % square)
+            rest = rest * ciphertext % square
+        return inverses[::-1]
 
     def unhidden(self, plaintext: int) -> Ciphertext:
         """A ciphertext with no noise: anyone can read it until it is masked."""

@@ -10,6 +10,7 @@ hosts can still dial us.
 import logging
 import math
 from collections.abc import Awaitable, Callable
+from typing import cast
 
 import trio
 from libp2p.abc import IMuxedConn, IMuxedStream
@@ -41,6 +42,7 @@ BACKLOG_BYTES = 64 << 20
 """Room for the pile of the largest census. A peer that lets more build up is dropped."""
 
 _LARGEST_READ = 1 << 17
+_WINDOW_STEP = yamux.DEFAULT_WINDOW_SIZE // 4
 
 
 def upgrader(identity: Identity) -> TransportUpgrader:
@@ -88,7 +90,7 @@ class Link:
                 opened()
                 nursery.start_soon(self._write, stream)
                 nursery.start_soon(self._refuse_streams, connection)
-                await self._read(stream, deliver)
+                await self._read(cast(yamux.YamuxStream, stream), deliver)
 
     async def _secure(self, upgrader: TransportUpgrader) -> IMuxedConn:
         dialling = self._dialled is not None
@@ -130,12 +132,16 @@ class Link:
             self._backlog -= len(frame)
 
     async def _read(
-        self, stream: IMuxedStream, deliver: Callable[[tuple[bytes, bytes]], Awaitable[None]]
+        self, stream: yamux.YamuxStream, deliver: Callable[[tuple[bytes, bytes]], Awaitable[None]]
     ) -> None:
-        buffer = bytearray()
+        buffer, unacknowledged = bytearray(), 0
         while True:
             self._life.deadline = trio.current_time() + SILENCE
-            buffer += await stream.read(limits.FRAME_BYTES)
+            # `stream.read` would answer every small frame with a window update of its own.
+            buffer += (data := await stream.conn.read_stream(stream.stream_id))
+            if (unacknowledged := unacknowledged + len(data)) >= _WINDOW_STEP:
+                await stream.send_window_update(unacknowledged)
+                unacknowledged = 0
             while len(buffer) >= 4:
                 size = int.from_bytes(buffer[:4])
                 if size > limits.FRAME_BYTES:

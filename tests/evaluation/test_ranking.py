@@ -2,7 +2,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from peer import ranking
-from protocol import similarity
 from protocol.similarity import Sums, sums_in_the_clear
 from simulation import clear, datasets
 
@@ -16,11 +15,7 @@ def scored(own, members):
 
 def test_the_sums_of_a_small_case():
     sums = sums_in_the_clear([3, 0, 1], [[True, True, False], [True, False, True], [False] * 3])
-    assert sums == Sums(3, [7, 3, 4, 7], [2, 1, 1, 4, 2, 2])
-
-
-def test_a_full_row_stays_within_the_bound():
-    assert max(similarity.plain([True] * 256)) <= similarity.PLAIN_BOUND
+    assert sums == Sums(3, 7, [7, 3, 4], [2, 1, 1], [4, 2, 2])
 
 
 def test_a_few_like_me_outweigh_more_who_are_not():
@@ -41,9 +36,11 @@ def test_ties_go_by_name():
     assert ranking.ranked("cbad", [1, 1, 1, 2], {"b"}) == [("d", 2), ("a", 1), ("c", 1)]
 
 
-@given(st.lists(st.integers(-(2**40), 2**40), min_size=10, max_size=10), st.integers(1, 1000))
+@given(st.lists(st.integers(0, 2**40), min_size=10, max_size=10), st.integers(1, 1000))
 def test_any_sums_give_scores_from_0_to_1(numbers, members):
-    scores = ranking.scores({"a": 1.0}, "abc", Sums(members, numbers[:4], numbers[4:]))
+    scores = ranking.scores(
+        {"a": 1.0}, "abc", Sums(members, numbers[0], numbers[1:4], numbers[4:7], numbers[7:])
+    )
     assert len(scores) == 3
     assert all(0 <= score <= 1 for score in scores)
 

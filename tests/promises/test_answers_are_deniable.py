@@ -152,8 +152,8 @@ async def test_a_catalogue_that_forgets_permissions_does_not_tell_users_from_dec
     assert user_and_decoy_report_alike(group)
 
 
-@pytest.mark.xfail(strict=True, reason="only a true user reports an app's permissions")
-async def test_a_catalogue_that_lacks_permissions_does_not_tell_users_from_decoys(
-    autojump_clock, group
-):
+async def test_permissions_are_reported_until_a_catalogue_has_them(autojump_clock, group):
+    """Only a true user can report them: this is a known limit of docs/security.md."""
+    assert not user_and_decoy_report_alike(group)
+    group.publish([MAPS], permissions=(bytes(16),))
     assert user_and_decoy_report_alike(group)

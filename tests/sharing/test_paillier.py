@@ -105,7 +105,7 @@ def test_masks_of_another_request_do_not_cancel(key):
 @st.composite
 def requests(draw):
     apps = draw(st.integers(1, 40))
-    query = draw(st.lists(st.integers(-MOST, MOST), min_size=apps, max_size=apps))
+    query = draw(st.lists(st.integers(0, MOST), min_size=apps, max_size=apps))
     row = st.lists(st.booleans(), min_size=apps, max_size=apps)
     return query, draw(st.lists(row, min_size=2, max_size=5))
 
@@ -113,7 +113,7 @@ def requests(draw):
 @settings(max_examples=12)
 @given(asked=requests())
 @example(asked=([MOST], [[True], [False]]))
-@example(asked=([MOST, -MOST, 1], [[False] * 3] * 3))
+@example(asked=([MOST, 0, 1], [[False] * 3] * 3))
 def test_the_encrypted_sums_equal_those_in_the_clear(key, asked):
     query, rows = asked
     layout = Scoring(len(query), len(rows))
@@ -126,16 +126,16 @@ def test_the_encrypted_sums_equal_those_in_the_clear(key, asked):
 
 
 def test_plain_phe_decrypts_the_query(key):
-    data = Scoring(5, 3).encrypt(key, [3, 0, -3, 1, 2])
+    data = Scoring(5, 3).encrypt(key, [3, 0, 3, 1, 2])
     query = paillier.from_bytes(data, len(data) // paillier.CIPHERTEXT_BYTES)
     assert [by_phe(key, c) for c in query] == key.decrypt_all(query)
 
 
 @pytest.mark.parametrize(("apps", "members"), [(256, 999), (255, 2)])
-@pytest.mark.parametrize("signs", [[1], [-1], [1, -1], random.Random(0).choices([-1, 1], k=256)])
-def test_the_largest_sums_of_the_largest_catalogue_are_exact(key, apps, members, signs):
+@pytest.mark.parametrize("used", [[1], [0, 1], [1, 0], random.Random(0).choices([0, 1], k=256)])
+def test_the_largest_sums_of_the_largest_catalogue_are_exact(key, apps, members, used):
     """A product of equal uploads is a power, so one member can stand for all."""
-    query, row = [MOST * sign for sign in (signs * apps)[:apps]], [True] * apps
+    query, row = [MOST * yes for yes in (used * apps)[:apps]], [True] * apps
     layout = Scoring(apps, members)
     upload = layout.contribute(key.public, layout.encrypt(key, query), row)
     product = [key.public.power(ciphertext, members) for ciphertext in upload]
