@@ -1,21 +1,16 @@
 """The transport over real sockets, with a test for each known fault of py-libp2p 0.8.1."""
 
-import gc
 import logging
 import os
+import sys
 from contextlib import asynccontextmanager
 from functools import partial
 from ipaddress import ip_address
+from pathlib import Path
 
 import pytest
 import trio
 import trio.testing
-from libp2p import new_host
-from libp2p.crypto.ed25519 import create_new_key_pair
-from libp2p.exceptions import BaseLibp2pError
-from libp2p.peer.peerinfo import info_from_p2p_addr
-from libp2p.security.insecure.transport import PLAINTEXT_PROTOCOL_ID, InsecureTransport
-from multiaddr import Multiaddr
 
 from ppmars.errors import Failure
 from protocol import limits, messages, names, wire
@@ -85,28 +80,20 @@ async def test_frames_of_any_size_arrive_whole_in_order_and_both_ways():
         await passes(b, a)
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")
-def test_a_stock_libp2p_host_can_dial_us_but_not_in_plaintext():
-    trio.run(dial_from_stock_hosts)
-    gc.collect()  # they leak a socket, which must not be charged to a later test
+async def test_a_stock_libp2p_host_can_dial_us_but_not_in_plaintext():
+    async def dial(security):
+        command = [sys.executable, Path(__file__).with_name("stock_host.py"), address, security]
+        ended = await trio.run_process(command, capture_stdout=True)
+        outcomes.append(ended.stdout.decode().strip())
 
-
-async def dial_from_stock_hosts():
-    async with pair() as (_, b):
-        info = info_from_p2p_addr(Multiaddr(names.whole_address(b.addresses[0], b.id)))
-        key = create_new_key_pair()
-        host = new_host(key)
-        async with host.run([]):
-            await host.connect(info)
-            stream = await host.new_stream(info.peer_id, [link.PROTOCOL])
-            await stream.write(b"\0\0\0\2hi")
-            assert await b.receive() == (key.public_key.to_bytes(), b"hi")
-
-        host = new_host(key, sec_opt={PLAINTEXT_PROTOCOL_ID: InsecureTransport(key)})
-        host.get_network().retry_config.max_retries = 0
-        async with host.run([]):
-            with pytest.raises(BaseLibp2pError):
-                await host.connect(info)
+    async with pair() as (_, b), trio.open_nursery() as nursery:
+        address, outcomes = names.whole_address(b.addresses[0], b.id), []
+        await dial("plaintext")
+        nursery.start_soon(dial, "noise")
+        peer, frame = await b.receive()
+        assert (peer, frame) == (Identity(bytes(range(32))).id, b"hi")
+        b.send(peer, b"ho")
+    assert outcomes == ["refused", "answered"]
 
 
 async def test_a_peer_with_another_key_is_not_linked():
