@@ -93,4 +93,4 @@ def report(number, counts):
 
 
 if __name__ == "__main__":
-    sys.exit(simulation.run(main, "libp2p"))
+    sys.exit(trio.run(main))  # on the real clock, so that kills land within requests

@@ -19,7 +19,7 @@ from simulation.corruption import Corruption
 from simulation.published import formula
 from simulation.sweep import sweep
 
-ATTACKS = ("bad-mouth", "on-off", "conflict", "copy-popular")
+ATTACKS = ("bad-mouth", "on-off", "conflict", "smear", "copy-popular")
 PROTOCOLS = ("private", "published-s", "published-c")
 
 Case: TypeAlias = tuple[str, int, str]
@@ -109,7 +109,7 @@ class Experiment:
 
         def periods(attack: str, liars: Sequence[str]) -> list[Period]:
             usage = group | dict.fromkeys(liars, copied) if attack == "copy-popular" else group
-            lying = Period(usage, liars, targets, good if attack == "bad-mouth" else ())
+            lying = Period(usage, liars, targets, good if attack == "smear" else ())
             rests = Period(group) if attack == "on-off" else lying
             return [rests if period % 2 else lying for period in range(self.periods)]
 

@@ -6,6 +6,7 @@ async with open_cluster(usage, transport="memory") as cluster:
     after = await cluster.recommend("ann")
 """
 
+import gc
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -49,6 +50,9 @@ PACE = Pace(patience=10.0, plans_a_minute=10**6)
 
 EDGE = "(edge)"
 
+_GC_THRESHOLD = 100_000
+"""One heap holds every party's links, and Python's usual threshold would walk it too often."""
+
 party: ContextVar[str] = ContextVar("party", default="")
 """Whose work the current task does: a member's name, or EDGE."""
 
@@ -88,10 +92,15 @@ class _IdleClock(trio.abc.Clock, trio.abc.Instrument):
 
 def run(main: Callable[[], Awaitable[T]], transport: str) -> T:
     """`trio.run`, but work never makes a party late. In memory, waiting takes no time either."""
-    if transport == "memory":
-        return trio.run(main, clock=MockClock(autojump_threshold=0))
-    clock = _IdleClock()
-    return trio.run(main, clock=clock, instruments=[clock])
+    usual = gc.get_threshold()
+    gc.set_threshold(_GC_THRESHOLD)
+    try:
+        if transport == "memory":
+            return trio.run(main, clock=MockClock(autojump_threshold=0))
+        clock = _IdleClock()
+        return trio.run(main, clock=clock, instruments=[clock])
+    finally:
+        gc.set_threshold(*usual)
 
 
 @asynccontextmanager
@@ -273,7 +282,7 @@ class Cluster:
         tap, token = self.tap(name), party.set(name)
         if name == EDGE:
             self._edges[tap.id] = tap.addresses
-            await self._nurseries[name].start(Driver(tap, Edge(self._pace)).run)
+            await self._nurseries[name].start(Driver(tap, Edge(self._pace, linked=tap.linked)).run)
         else:
             self._wire(name)
             around = Surroundings(lambda: self._edges, clock=self._now, pace=self._pace)

@@ -15,7 +15,7 @@ from ppmars.errors import Failure
 
 TASTES = {
     "open source": """org.mozilla.firefox org.thoughtcrime.securesms org.fdroid.fdroid com.termux
-        org.schabi.newpipe com.fsck.k9 net.osmand com.x8bit.bitwarden org.videolan.vlc
+        org.schabi.newpipe com.fsck.k9 net.osmand.plus com.x8bit.bitwarden org.videolan.vlc
         com.nextcloud.client org.joinmastodon.android de.danoeh.antennapod""",
     "outdoors": """com.strava de.komoot.android com.alltrails.alltrails com.myfitnesspal.android
         com.garmin.android.apps.connectmobile com.windyty.android org.inaturalist.android

@@ -59,7 +59,7 @@ def compare(
     are over users, each averaged over `splits` random choices of its held-out fifth.
     """
     if not (find_spec("sklearn") and find_spec("implicit")):
-        raise Failure("The baselines need scikit-learn and implicit. Install ppmars[baselines].")
+        raise Failure("The baselines are an extra. In a clone, run `pip install '.[baselines]'`.")
     known = read_permissions(permissions_csv)
     used, apps = matrix(
         {user: {a: n for a, n in own.items() if a in known} for user, own in usage.items()}

@@ -61,7 +61,7 @@ def als(usage: Usage, requester: str) -> Listed:
         from implicit.cpu.als import AlternatingLeastSquares
         from threadpoolctl import threadpool_limits
     except ImportError:
-        raise Failure("The als method needs implicit. Install ppmars[baselines].") from None
+        raise Failure("als needs implicit. In a clone, run `pip install '.[baselines]'`.") from None
     from scipy.sparse import csr_matrix
 
     apps, rows = _matrix(usage, requester)

@@ -98,7 +98,7 @@ def _on_dask(
     try:
         import distributed
     except ImportError:
-        raise Failure("--scheduler needs Dask. Install the extra: ppmars[dask]") from None
+        raise Failure("--scheduler needs Dask. In a clone, run `pip install '.[dask]'`.") from None
     connect: Any = distributed.Client
     try:
         client = connect(scheduler, timeout=10, set_as_default=False)

@@ -8,7 +8,7 @@ from simulation.cli import options
 from simulation.cli.options import Output, Several
 from simulation.report import Plot
 
-_ATTACKS = ("bad-mouth", "on-off", "conflict", "copy-popular")
+_ATTACKS = ("bad-mouth", "on-off", "conflict", "smear", "copy-popular")
 _PROTOCOLS = ("private", "published-s", "published-c")
 
 protocols_option = click.option(
@@ -16,9 +16,6 @@ protocols_option = click.option(
     type=Several(click.Choice(_PROTOCOLS)),
     default=",".join(_PROTOCOLS),
     help="Which to try.",
-)
-least_apps_option = click.option(
-    "--least-apps", type=click.IntRange(1), default=10, help="Leave out users with fewer apps."
 )
 
 
@@ -45,7 +42,7 @@ least_apps_option = click.option(
 @click.option("--by-period", is_flag=True, help="Show each period, in place of their mean.")
 @click.option("--top", type=click.IntRange(1), default=10, help="Length of the list.")
 @click.option("--trials", type=click.IntRange(1), default=20, help="Groups to draw.")
-@least_apps_option
+@options.least_apps_option
 @options.seed_option
 @options.sweep_options
 @options.output_options

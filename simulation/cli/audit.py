@@ -6,7 +6,7 @@ import click
 
 from protocol.answers import EPSILON
 from simulation.cli import options
-from simulation.cli.attack import least_apps_option, protocols_option
+from simulation.cli.attack import protocols_option
 from simulation.cli.options import Output
 from simulation.report import Plot
 
@@ -24,7 +24,7 @@ _MEASURES = {"hit": "Used apps found", "false_alarm": "Unused apps accused"}
     "--repeats", type=click.IntRange(1), default=100, help="Requests in the attack that averages."
 )
 @click.option("--trials", type=click.IntRange(1), default=6, help="Groups to draw.")
-@least_apps_option
+@options.least_apps_option
 @options.seed_option
 @options.sweep_options
 @options.output_options

@@ -2,19 +2,20 @@
 
 import multiprocessing
 import random
+from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import click
 
 from ppmars.console import print_table, say
-from ppmars.errors import Failure
 from protocol import limits
 from simulation import report
 from simulation.cli.options import (
     Output,
     Several,
     data_option,
+    least_apps_option,
     output_options,
     seed_option,
     usage_from,
@@ -63,6 +64,7 @@ _PROCESSES = 10
 @click.option(
     "--phases", is_flag=True, help="Show each phase and role, not the totals. JSON has both."
 )
+@least_apps_option
 @seed_option
 @output_options
 def bench(
@@ -76,19 +78,20 @@ def bench(
     processes: bool,
     idle: float,
     phases: bool,
+    least_apps: int,
     seed: int,
     output: Output,
 ) -> None:
     """Time the product beside the published scheme. Run it on an idle machine."""
     from simulation import bench, published
+    from simulation.evaluate import eligible
 
-    users = list(usage_from(data, max(*members, _PROCESSES), seed).values())
+    everyone = usage_from(data, max(*members, _PROCESSES), seed)
+    users = list(eligible(everyone, least_apps, limits.DEFAULT_THRESHOLD + 1).values())
     if not first:
         random.Random(seed).shuffle(users)
-    if len(users) < limits.DEFAULT_THRESHOLD + 1:
-        raise Failure(f"{data} has too few users for a group.")
 
-    def drawn(size: int) -> dict[str, dict[str, float]]:
+    def drawn(size: int) -> dict[str, Mapping[str, float]]:
         """A data set with too few users goes round again."""
         return {f"member{place}": users[place % len(users)] for place in range(size)}
 

@@ -42,7 +42,7 @@ _GROUP_FLAGS = ("members", "methods", "epsilon", "grouping", "friends", "censuse
     "--methods",
     type=Several(click.Choice(_METHODS)),
     default=",".join(_METHODS[:4]),
-    help="Also: poisson (the live model) and als (needs ppmars[baselines]).",
+    help="Also: poisson (the live model) and als (needs the baselines extra).",
 )
 @click.option(
     "--epsilon",
@@ -63,9 +63,7 @@ _GROUP_FLAGS = ("members", "methods", "epsilon", "grouping", "friends", "censuse
     help="How groups are drawn.",
 )
 @click.option("--friends", type=EXISTING_FILE, help="Draw groups from this CSV of user,friend.")
-@click.option(
-    "--least-apps", type=click.IntRange(2), default=10, help="Leave out users with fewer apps."
-)
+@options.least_apps_option
 @click.option(
     "--censuses", type=click.IntRange(1), default=1, help="How many censuses a group has held."
 )

@@ -33,6 +33,13 @@ data_option = click.option(
     type=EXISTING_FILE,
     help="A CSV file of user,app,count, or Frappe's zip.  [default: made-up profiles]",
 )
+least_apps_option = click.option(
+    "--least-apps",
+    type=click.IntRange(2),
+    default=10,
+    show_default=True,
+    help="Leave out users with fewer apps.",
+)
 seed_option = click.option(
     "--seed", default=1, show_default=True, help="The same seed gives the same result."
 )

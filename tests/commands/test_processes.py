@@ -158,6 +158,22 @@ def test_run_reports_each_phase_of_each_request(lab):
     assert "has 9 users, and 10 are needed" in error(lab, "run", *command, 10)
 
 
+def test_bench_accounts_for_every_job_role_and_command(lab):
+    flags = ["--members", 5, "--requests", 1, "--idle", 0, "--json"]
+    status, out, err = lab.run("bench", "peer-sim", "bench", *flags)
+    assert status == 0, err
+    result = json.loads(out)
+    [totals] = result["totals"]
+    request = [row for row in result["phases"] if row["job"] == "request"]
+    assert sum(row["cpu_ms"] for row in request) == pytest.approx(1e3 * totals["request_cpu_s"])
+    assert sum(row["sent_kb"] for row in request) == pytest.approx(totals["request_kb"])
+    assert {row["role"] for row in request} == {"requester", "members", "edge", "scheduler"}
+    jobs = {row["job"] for row in result["phases"]}
+    assert jobs == {"first request", "request", "census", "training"}
+    assert totals["speed_up"] == totals["baseline_cpu_s"] / totals["request_cpu_s"]
+    assert {"peer recommend", "idle edge, memory"} < {row["measure"] for row in result["commands"]}
+
+
 def test_commands_that_need_no_network_do_not_import_it():
     script = (
         "import sys; from peer.cli import main; main(['--help'], standalone_mode=False); "
