@@ -1,6 +1,7 @@
 """What the commands share: results on stdout, progress on stderr, and one error handler."""
 
 import json
+import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
@@ -40,7 +41,30 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         table.add_column(title, justify="right" if heading[:1] == ">" else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    Console(width=width()).print(table)
+
+
+def print_columns(rows: Sequence[Sequence[str]], alignments: str) -> None:
+    """A plain table, for when Rich's would take longer over many rows than all the rest does.
+
+    A first cell that would push its row off the terminal gets a line of its own.
+    """
+    from rich.cells import cell_len
+
+    cells = [list(map(printable, row)) for row in rows]
+    room, *widths = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
+    room = min(room, width() - sum(widths) - 2 * len(widths))
+    for first, *others in cells:
+        if cell_len(first) > room:
+            click.echo(first)
+            first = ""
+        padded = map("{:{}{}}".format, others, alignments, widths)
+        click.echo("  ".join([first + " " * (room - cell_len(first)), *padded]).rstrip())
+
+
+def width() -> int:
+    """The columns that a table may fill."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
 
 
 class Commands(click.Group):

@@ -22,7 +22,7 @@ class Finding(NamedTuple):
 @group_option
 @json_option
 def doctor(group: str | None, as_json: bool) -> None:
-    """Check your usage, node, group and edge, and say what to do next."""
+    """Check your node, group and edge, and say what to do next."""
     findings = [_usage()]
     try:
         findings += _group(control.call(folders.chosen(group), "status"))

@@ -57,7 +57,10 @@ def members(group: str | None, as_json: bool) -> None:
 @group_option
 @json_option
 def trust(member: str, value: float | None, reset: bool, group: str | None, as_json: bool) -> None:
-    """Set your trust in MEMBER from 0 (out of your requests) to 1 (your dealer)."""
+    """Set your trust in MEMBER.
+
+    VALUE is from 0 (out of your requests) to 1 (your dealer).
+    """
     if reset == (value is not None) or value != value:
         raise click.UsageError("Give either a VALUE from 0 to 1, or --reset.")
     result = control.call(folders.chosen(group), "trust", member=member, value=value)

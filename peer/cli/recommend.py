@@ -67,7 +67,10 @@ def recommend(
     local: bool,
     as_json: bool,
 ) -> None:
-    """Show the apps that members like you trust, and that you do not use yet."""
+    """Show the apps that members like you trust.
+
+    Those that you have, or hid, are left out.
+    """
     path = storage.home() / "avoid.json"
     if save:
         if avoid is None:
@@ -96,9 +99,9 @@ def show(result: Mapping[str, Any]) -> None:
     listed = result["recommendations"]
     if listed:
         print_table(
-            [">#", "App", ">Score", "Asks for", "Name"],
+            [">#", "App", ">Score", "Asks for"],
             (
-                [place, each["label"], f"{each['score']:.2f}", _asks_for(each), each["app"]]
+                [place, _named(each["label"], each["app"]), f"{each['score']:.2f}", _asks_for(each)]
                 for place, each in enumerate(listed, 1)
             ),
         )
@@ -111,6 +114,10 @@ def show(result: Mapping[str, Any]) -> None:
     local = result["edge"] == "local"
     edge = "Your own node was the edge." if local else f"The edge was {result['edge']}."
     say(f"{result['cohort']} members took part. {edge}")
+
+
+def _named(label: str, app: str) -> str:
+    return app if label == app else f"{label} ({app})"
 
 
 def _asks_for(recommendation: Mapping[str, Any]) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ppmars.console import json_option, print_json, print_table, printable, say
+from ppmars.console import json_option, print_columns, print_json, print_table, printable, say
 from ppmars.errors import Failure
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ def import_(
     if not result.apps:
         say(NOTHING_YET)
         return
-    say(f"Your profile has {_apps(len(result.apps))}, {len(hidden)} hidden. See `peer profile`.")
+    say(f"You use {_apps(len(result.apps))}, {len(hidden)} of them hidden. See `peer profile`.")
 
 
 @click.command()
@@ -150,7 +150,7 @@ def show_profile(home: Path) -> None:
             ]
             for app in shown
         )
-        _print_columns([["App", "Time", "Launches", "UB", "RB", "CB", "Trust"], *rows], "<>><<<>")
+        print_columns([["App", "Time", "Launches", "UB", "RB", "CB", "Trust"], *rows], ">><<<>")
         click.echo("\nUB: how much I use it. RB: whether that holds up. CB: against its rivals.")
         click.echo("A group gets one randomised yes or no for an app, never these figures.")
     if stored.hidden:
@@ -160,7 +160,7 @@ def show_profile(home: Path) -> None:
     if preference := _preference(stored):
         click.echo()
         rows = ([resource, _bar(value), f"{value:.2f}"] for resource, value in preference)
-        _print_columns([["Privacy preference", "Accepted", ""], *rows], "<<>")
+        print_columns([["Privacy preference", "Accepted", ""], *rows], "<>")
     if stored.apps:
         say("Change what takes part with `peer hide APP` and `peer unhide APP`.")
 
@@ -266,23 +266,9 @@ def _progress(name: str) -> Iterator[Callable[[float], None]]:
     """A bar on a terminal, and nothing elsewhere."""
     label, hidden = printable(f"Reading {name}"), not sys.stderr.isatty()
     bar: Any
-    with click.progressbar(length=100, label=label, file=sys.stderr, hidden=hidden) as bar:
+    with click.progressbar(length=100, label=label, width=0, file=sys.stderr, hidden=hidden) as bar:
         yield lambda done: bar.update(int(100 * done) - bar.pos)
         bar.update(100 - bar.pos)
-
-
-def _print_columns(rows: list[list[str]], alignments: str) -> None:
-    """A plain table: Rich's would take longer over a few hundred apps than all the rest does."""
-    from rich.cells import cell_len
-
-    rows = [list(map(printable, row)) for row in rows]
-    widths = [min(max(map(cell_len, column)), 40) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (
-            f"{cell:{align}{max(width + len(cell) - cell_len(cell), 1)}}"
-            for cell, align, width in zip(row, alignments, widths, strict=True)
-        )
-        click.echo("  ".join(cells).rstrip())
 
 
 def _plain(value: object) -> Any:

@@ -92,7 +92,7 @@ def evaluate(
     scheduler: str | None,
     output: Output,
 ) -> None:
-    """Measure how well each method finds apps held out of a requester's profile."""
+    """Measure how well each method finds held-out apps."""
     if permissions:
         _refuse("--permissions", *_GROUP_FLAGS, "jobs", "scheduler")
         if not data:

@@ -12,7 +12,6 @@ def command(data, seed, jobs, scheduler, output):
 import functools
 import os
 import shlex
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -98,8 +97,7 @@ class Output:
         elif self.as_csv:
             click.echo(report.as_csv(rows), nl=False)
         else:
-            width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
-            for part in report.tables(rows, width):
+            for part in report.tables(rows, console.width()):
                 console.print_table(*part)
                 click.echo()
             if about:

@@ -90,7 +90,7 @@ def run(
     seed: int,
     as_json: bool,
 ) -> None:
-    """Run one group, and show the result with the time and bytes of each phase."""
+    """Run one group, with the time and bytes of each phase."""
     from simulation import cluster
     from simulation.meter import metered
 

@@ -125,6 +125,15 @@ def test_names_stay_text(me):
     assert "██████" in output
 
 
+def test_a_long_name_stays_whole_and_the_profile_fits_the_terminal(me, monkeypatch):
+    monkeypatch.setattr("ppmars.console.width", lambda: 80)
+    long = "org.example." + "long" * 12
+    me.take(f"app,minutes\n{long},90\norg.example.short,60\n")
+    heading, name, figures, short = me.run("profile").splitlines()[:4]
+    assert name == long
+    assert len(heading) == len(figures) == len(short) == 80
+
+
 def test_the_privacy_preference_is_shown(me):
     me.take("app,minutes,permissions\n" + "".join(f"a{n},50,CAMERA\n" for n in range(9)))
     assert me.json("profile")["privacy_preference"]["camera"] == 1
