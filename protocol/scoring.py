@@ -61,16 +61,16 @@ class Scoring:
         # A factor of N in one entry would show through the masks wherever that entry was used.
         whole = key.inverse(key.product([neither, first, second, both]))
 
-        slot, size = 1 << self._bits, sum(row)
-        similarity = key.product([key.power(key.product([first, both]), slot), second, both])
+        slot, size = self._bits, sum(row)
+        similarity = key.product([key.shifted(key.product([first, both]), slot), second, both])
         shifts = [similarity if size else whole]  # an empty row must not be quicker
         while len(shifts) < self.run:
-            shifts.append(key.power(shifts[-1], slot * slot))
+            shifts.append(key.shifted(shifts[-1], 2 * slot))
 
         def ciphertext(run: Sequence[bool]) -> Ciphertext:
             counts = [count * yes for yes in run for count in (1, size)]
             plain = self._slots.pack([0] * (2 * self.run + 1) + counts)
-            return key.product([key.unhidden(plain), *compress(shifts, run)])
+            return key.plus(key.product(compress(shifts, run)), plain)
 
         return [ciphertext(run) for run in _runs([*row, size > 0], self.run)]
 

@@ -2,9 +2,13 @@
 
 Two neighbours on a ring derive the same masks; one multiplies by them and the other divides.
 An upload on its own is then uniform to anyone who lacks the key of even one of its pairs.
+
+A mask is a (1 + bN), which is uniform when a and b are uniform mod N. So only the a, at half the
+length, need multiplying; the b add up.
 """
 
 from collections.abc import Mapping, Sequence
+from operator import add, sub
 
 from sharing import paillier
 from sharing.derive import Label
@@ -13,7 +17,7 @@ from sharing.streams import stream
 
 DEGREE = 8
 
-_MASK_BYTES = paillier.CIPHERTEXT_BYTES + 16  # within 2^-128 of uniform, once reduced
+_PART_BYTES = paillier.KEY_BITS // 8 + 16  # within 2^-128 of uniform mod N
 
 
 def neighbours(position: int, cohort: int) -> list[int]:
@@ -31,13 +35,12 @@ def masked(
 ) -> list[Ciphertext]:
     """Mask an upload with the secret `shared` with each neighbour. A context serves one upload."""
     count = len(ciphertexts)
-    masks = {
-        other: paillier.from_bytes(
-            stream(Label.MASK, count * _MASK_BYTES, secret, *context), count, _MASK_BYTES
-        )
-        for other, secret in shared.items()
-    }
-    above = [mask for other, mask in masks.items() if other > position]
-    below = [mask for other, mask in masks.items() if other < position]
-    divisors = key.inverses([key.product(mask[i] for mask in below) for i in range(count)])
-    return [key.product(factors) for factors in zip(ciphertexts, divisors, *above, strict=True)]
+    above, below, offsets = list[list[Ciphertext]](), list[list[Ciphertext]](), [0] * count
+    for other, secret in shared.items():
+        drawn = stream(Label.MASK, 2 * count * _PART_BYTES, secret, *context)
+        parts = paillier.from_bytes(drawn, 2 * count, _PART_BYTES)
+        (above if other > position else below).append(parts[:count])
+        offsets = list(map(add if other > position else sub, offsets, parts[count:]))
+    divisors = key.inverses([key.product(a[i] for a in below) for i in range(count)])
+    factors = zip(ciphertexts, divisors, *above, strict=True)
+    return list(map(key.plus, map(key.product, factors), offsets))

@@ -49,9 +49,21 @@ class PublicKey:
             result = result * factor % square
         return result
 
-    def power(self, ciphertext: Ciphertext, factor: int) -> Ciphertext:
-        """Multiply the plaintext. Each bit of `factor` costs one squaring."""
-        return gmpy2.powmod(ciphertext, factor, self._square)
+    def plus(self, ciphertext: Ciphertext, plaintext: int) -> Ciphertext:
+        """Add to the plaintext, and leave the noise as it is."""
+        return (ciphertext + ciphertext % self.n * plaintext % self.n * self.n) % self._square
+
+    def shifted(self, ciphertext: Ciphertext, bits: int) -> Ciphertext:
+        """Shift the plaintext left, at one squaring for each bit.
+
+        In base N, (low + high N)^2 needs no high^2. That saves two fifths of `powmod`'s time.
+        """
+        n = self.n
+        high, low = divmod(ciphertext, n)
+        for _ in range(bits):
+            carry, squared = divmod(low * low, n)
+            low, high = squared, (2 * low * high + carry) % n
+        return low + high * n
 
     def inverse(self, ciphertext: Ciphertext) -> Ciphertext:
         """ValueError unless the ciphertext is a unit."""
@@ -72,7 +84,7 @@ class PublicKey:
 
     def unhidden(self, plaintext: int) -> Ciphertext:
         """A ciphertext with no noise: anyone can read it until it is masked."""
-        return (1 + plaintext * self.n) % self._square
+        return self.plus(mpz(1), plaintext)
 
 
 class PrivateKey:
@@ -88,7 +100,7 @@ class PrivateKey:
     def encrypt(self, plaintext: int) -> Ciphertext:
         low, high = self._p.draw(), self._q.draw()
         noise = low + (high - low) * self._crt % self._q.square * self._p.square
-        return self.public.product([noise, self.public.unhidden(plaintext)])
+        return self.public.plus(noise, plaintext)
 
     def decrypt_all(self, ciphertexts: Iterable[Ciphertext]) -> list[int]:
         """Signed plaintexts of at most PLAINTEXT_BITS bits, or OutOfRange."""

@@ -51,6 +51,14 @@ def test_plain_phe_decrypts_what_we_encrypt(key, plaintext):
     assert key.decrypt_all([ciphertext]) == [plaintext]
 
 
+@settings(max_examples=15)
+@given(plaintext=st.integers(-(2**3200), 2**3200), bits=st.integers(0, 50))
+def test_the_short_cuts_equal_the_textbook_arithmetic(key, plaintext, bits):
+    ciphertext, n = key.encrypt(7), key.public.n
+    assert key.public.plus(ciphertext, plaintext) == ciphertext * (1 + plaintext * n) % n**2
+    assert key.public.shifted(ciphertext, bits) == pow(ciphertext, 2**bits, n**2)
+
+
 def test_we_decrypt_what_plain_phe_encrypts(key):
     assert key.phe.public_key.n.bit_length() == 3072
     assert key.decrypt_all([key.phe.public_key.raw_encrypt(12345)]) == [12345]
@@ -93,6 +101,13 @@ def test_masks_cancel_over_the_whole_cohort_and_no_less(key, cohort):
     assert len({mask for upload in uploads for mask in upload}) == 2 * cohort
     for count in range(1, cohort):
         assert one not in multiplied(key, uploads[:count])
+
+
+def test_a_mask_hides_both_the_noise_and_the_plaintext(key):
+    """Mod N only the noise shows. A mask no longer than N would leave the rest to be guessed."""
+    [mask], _ = masked(key, [[key.public.unhidden(0)]] * 2)
+    assert mask % key.public.n != 1
+    assert mask.bit_length() > 6000
 
 
 def test_masks_of_another_request_do_not_cancel(key):
@@ -138,5 +153,5 @@ def test_the_largest_sums_of_the_largest_catalogue_are_exact(key, apps, members,
     query, row = [MOST * yes for yes in (used * apps)[:apps]], [True] * apps
     layout = Scoring(apps, members)
     upload = layout.contribute(key.public, layout.encrypt(key, query), row)
-    product = [key.public.power(ciphertext, members) for ciphertext in upload]
+    product = [pow(ciphertext, members, key.public.n**2) for ciphertext in upload]
     assert layout.read(key, product) == similarity.sums_in_the_clear(query, [row] * members)
