@@ -17,8 +17,10 @@ from sharing.derive import Label, digest
 from sharing.keys import Identity
 
 
-def found(identity: Identity, charter: Charter, name: str, folder: Path | None) -> State:
-    group = Group.found(identity, charter, name)
+def found(
+    identity: Identity, group_name: str, threshold: int, name: str, folder: Path | None
+) -> State:
+    group = Group.found(identity, Charter(group_name, threshold, secrets.token_bytes(32)), name)
     state = State(identity, group, Notes(membership(identity, group, identity.id)), folder)
     state.save()
     return state

@@ -82,7 +82,8 @@ class Model:
 
     def apps(self) -> Array:
         """w: apps by factors."""
-        return self.function + self.mixture @ (self.settings.privacy_weight * self.privacy)
+        w: Array = self.function + self.mixture @ (self.settings.privacy_weight * self.privacy)
+        return w
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ class _Request:
         self._requester, self._node, self._progress = requester, requester.node, progress
         self._state, self._compute = self._node.state, self._node.transport.compute
         self._attendance = Attendance(self._node, local)
-        self._counted = False
+        self._local, self._counted = local, False
 
     async def run(self, train: bool) -> Scores:
         attendance = self._attendance
@@ -183,7 +183,7 @@ class _Request:
         from peer import training  # NumPy: only a node that trains pays for it
 
         notes, bits = self._state.notes, catalogue.permission_bits
-        if not notes.trained or notes.trained.catalogue != self._node.group.catalogue_hash:
+        if not notes.trained or not self._serves(notes.trained):
             cohort = await self._convene(Purpose.TRAINING, holders, training.STEPS)
             # Each model shows what we decrypted. Under the scoring key, an edge could slip in a
             # ciphertext from an old query and have a member read it off the next model.
@@ -203,10 +203,16 @@ class _Request:
             trained_on = cohort.round.plan.catalogue or b""
             notes.trained = TrainedModel(trained_on, model, len(holders), cohort.edge)
             self._state.save()
+            self._state.judge(holders, Standing.finished)
         self._progress("ranking")
         trained, trust = notes.trained, self._node.device.profile().trust
         values = training.scores(trained.model, [trust.get(a, 0.0) for a in catalogue.apps], bits)
         return Scores(catalogue, values, trained.cohort, trained.edge)
+
+    def _serves(self, trained: TrainedModel) -> bool:
+        """Whoever asks to leave the edge out must not get a model that passed through it."""
+        current = trained.catalogue == self._node.group.catalogue_hash
+        return current and (trained.edge == self._node.id or not self._local)
 
 
 class _Cohort:

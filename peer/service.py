@@ -17,7 +17,6 @@ from peer.state import State
 from ppmars import storage
 from ppmars.errors import Failure
 from protocol import invite, limits, names
-from protocol.documents import Charter
 from protocol.invite import Invite
 from protocol.transport import Transport, discovery
 from protocol.transport.discovery import Discovery
@@ -110,8 +109,7 @@ async def _enter(
     if not offer and found.find(discovery.beacon(settings.group)):
         offer = invite.parse(await in_thread(terminal.ask_for_invite))
     if not offer:
-        charter = Charter(settings.group, settings.threshold)
-        return founder.found(identity, charter, settings.name, folder)
+        return founder.found(identity, settings.group, settings.threshold, settings.name, folder)
     if offer.group != settings.group:
         raise Failure(f"This invite is for the group {offer.group}. Use that name with --group.")
     sighted = found.addresses(offer.founder)

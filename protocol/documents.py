@@ -23,6 +23,8 @@ class Charter(Record, frozen=True):
 
     name: Name
     threshold: Annotated[int, Meta(ge=limits.LEAST_THRESHOLD, le=limits.MEMBERS)]
+    salt: Hash
+    """An edge sees the charter's hash, and must not be able to test guesses at the name."""
 
 
 class Member(Record, frozen=True):

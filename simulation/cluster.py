@@ -26,7 +26,7 @@ from peer.state import Notes, State
 from peer.usage.names import label
 from ppmars.errors import Failure
 from protocol import limits
-from protocol.documents import Charter, Location, Member
+from protocol.documents import Location, Member
 from protocol.edge import Edge
 from protocol.limits import Pace
 from protocol.messages import News
@@ -242,7 +242,7 @@ class Cluster:
         self._identities |= {name: Identity() for name in usage}
         shown = {name: name[: limits.NAME_LENGTH] or "?" for name in usage}
         first = self._identities[next(iter(usage))]
-        group = founder.found(first, Charter("simulation", threshold), "founder", None).group
+        group = founder.found(first, "simulation", threshold, "founder", None).group
         group = group.with_members(first, [Member(self.id(n), shown[n], 1) for n in usage])
         locations = [
             sign(self._identities[name], Location(1, tuple((await self._plug_in(name)).addresses)))

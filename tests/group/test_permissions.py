@@ -67,3 +67,11 @@ async def test_the_model_is_kept_until_the_catalogue_changes(autojump_clock):
         assert not await trains()
         group.advance(hours=13)
         assert await trains()
+
+
+async def test_leaving_the_edge_out_never_reuses_a_model_that_passed_it(autojump_clock):
+    async with cluster(5) as group:
+        ann = group.requester("ann")
+        assert (await ann.ask(train=True)).edge != group.id("ann")
+        assert (await ann.ask(train=True, local=True)).edge == group.id("ann")
+        assert ann.node.state.standing(group.id("ben")).value == 0.65  # a census, two trainings

@@ -5,7 +5,7 @@ import trio
 from msgspec.structs import replace
 from promises.scene import APPS, OTHERS, USAGE
 
-from peer import training
+from peer import founder, training
 from ppmars.errors import Failure
 from protocol import limits, wire
 from protocol.documents import Confirmation, Membership, Request
@@ -40,6 +40,12 @@ async def test_the_whole_transcript_holds_no_name_and_no_model(autojump_clock, n
     assert {type(message) for message in new_group.heard(EDGE)} == {Knock, Order, Upload}
     for secret in (b"org.example", b"simulation", model[:16]):
         assert secret not in everything
+
+
+def test_the_edge_cannot_test_a_guess_at_the_name_of_the_group():
+    identity = Identity()
+    first, second = (founder.found(identity, "hobbies", 4, "ann", None) for _ in range(2))
+    assert first.notes.membership != second.notes.membership
 
 
 async def test_no_product_of_uploads_has_a_readable_slot(autojump_clock, group):
