@@ -41,9 +41,7 @@ def trial(usage, known, members, rng, poisson):
     if own.keys() >= set(apps):
         return  # No method has anything to list.
     rows, bits = [answers(*device, apps) for device in others], [known[app] for app in apps]
-    default = ranking.scores(
-        own, apps, sums_in_the_clear(ranking.query(own, apps, len(rows)), rows)
-    )
+    default = ranking.scores(own, apps, sums_in_the_clear(ranking.query(own, apps), rows))
     methods = {"without permissions": default}
     if poisson:
         trust = [own.get(app, 0.0) for app in apps]

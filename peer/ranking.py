@@ -21,8 +21,8 @@ _GAIN = 0.65
 """How far likeness moves an app from its share of users."""
 
 
-def query(trust: Mapping[str, float], apps: Sequence[str], members: int) -> list[int]:
-    """The query over the catalogue's `apps`, to be put to `members` other members."""
+def query(trust: Mapping[str, float], apps: Sequence[str]) -> list[int]:
+    """The requester's true trust in the catalogue's `apps`, as small whole numbers."""
     return [round(QUERY_BOUND * trust.get(app, 0.0)) for app in apps]
 
 
@@ -34,7 +34,7 @@ def scores(
     A modified client can put any counts into the sums, so none may raise an error here.
     """
     f, members = flip_rate(epsilon), sums.members
-    own = sum(query(trust, apps, members)) / QUERY_BOUND
+    own = sum(query(trust, apps)) / QUERY_BOUND
     mean_overlap = sums.similarity / QUERY_BOUND / members
     discount = _SIZE_DISCOUNT * mean_overlap * members / max(sum(sums.votes), 1)
     mean_likeness = (1 - _SIZE_DISCOUNT) * mean_overlap

@@ -171,7 +171,7 @@ class _Request:
         cohort = await self._convene(Purpose.SCORING, holders, 1)
         self._progress("query")
         key, trust = await self._requester.key(), self._node.device.profile().trust
-        layout, query = Scoring(len(apps), members), ranking.query(trust, apps, members)
+        layout, query = Scoring(len(apps), members), ranking.query(trust, apps)
         encrypted = await self._compute(partial(layout.encrypt, key, query))
         product = await self._sum(cohort, key, encrypted, layout.ciphertexts)
         self._state.judge(holders, Standing.finished)

@@ -32,7 +32,7 @@ def recommend(
     if protocol != "private":
         from simulation import published
 
-        ranked = published.recommend(usage, requester, protocol, transport, seed)
+        ranked = published.recommend(usage, requester, protocol, transport)
         return Outcome.of(ranked[:top], len(usage))
     threshold = min(limits.DEFAULT_THRESHOLD, len(usage) - 1)
     if threshold < limits.LEAST_THRESHOLD:

@@ -60,7 +60,7 @@ def score(
     if not apps:
         return []
     rows = [answers(key, trusted, apps, epsilon) for key, trusted in others]
-    sums = sums_in_the_clear(ranking.query(own, apps, len(rows)), rows)
+    sums = sums_in_the_clear(ranking.query(own, apps), rows)
     return ranking.ranked(apps, ranking.scores(own, apps, sums, epsilon), own)
 
 

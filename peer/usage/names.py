@@ -29,15 +29,9 @@ class _Known(NamedTuple):
     kind: str
 
 
-def canonical(name: str) -> str | None:
-    """The name that a group knows an app by, or None for what is not an app."""
-    app = key(name)
-    return app if app and not is_system(app) else None
-
-
 @lru_cache(maxsize=4096)
 def key(name: str) -> str:
-    """Like `canonical`, but launchers and the like get a name too. Empty for an empty name."""
+    """The name that a group knows an app by. Empty for an empty name."""
     text = tidy(name)
     known, aliases = _table()
     if text in known:

@@ -8,9 +8,9 @@ from simulation.published import formula
 
 
 def recommend(
-    usage: Usage, requester: str, protocol: str, transport: str, seed: int
+    usage: Usage, requester: str, protocol: str, transport: str
 ) -> list[tuple[str, float]]:
-    """Every app that the requester lacks, best first. Nothing in the list depends on the seed."""
+    """Every app that the requester lacks, best first. Nothing in the list is random."""
     if transport == "clear":
         return formula.recommend(usage, requester)
     from simulation.cluster import run

@@ -9,7 +9,7 @@ from simulation import clear, datasets
 def scored(own, members):
     apps = sorted({app for member in members for app in member})
     trust, rows = dict.fromkeys(own, 1.0), [[app in member for app in apps] for member in members]
-    sums = sums_in_the_clear(ranking.query(trust, apps, len(rows)), rows)
+    sums = sums_in_the_clear(ranking.query(trust, apps), rows)
     return dict(ranking.ranked(apps, ranking.scores(trust, apps, sums), trust))
 
 

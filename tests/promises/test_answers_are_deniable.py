@@ -70,7 +70,7 @@ async def test_the_requester_decrypts_exactly_the_sums_of_the_answers_each_time(
     devices = [group.cluster.devices[name] for name in OTHERS]
     rows = [each.answers(apps) for each in devices]
     assert rows != [[app in each.profile().trust for app in apps] for each in devices]
-    query = ranking.query(group.cluster.devices["ann"].profile().trust, apps, len(rows))
+    query = ranking.query(group.cluster.devices["ann"].profile().trust, apps)
 
     await group.ask()
     await group.cluster.restart("cat")

@@ -71,7 +71,7 @@ def test_with_no_correlation_all_count_alike():
 def test_every_transport_gives_the_formula_exactly(protocol, transport):
     usage = datasets.generate(6, 2)
     listed = script(protocol, lambda scheme: ranked(scheme, "member3"), usage, transport)
-    assert listed == published.recommend(usage, "member3", protocol, "clear", 1) != []
+    assert listed == published.recommend(usage, "member3", protocol, "clear") != []
 
 
 def test_one_call_at_the_full_key_length():
