@@ -4,11 +4,9 @@ from peer.requester import NothingInCommon
 from ppmars.errors import Failure
 from protocol import limits
 from simulation import clear, cluster
+from simulation.choices import PROTOCOLS, TRANSPORTS
 from simulation.clear import Usage
 from simulation.outcome import Outcome, ShortNames
-
-PROTOCOLS = ("private", "published-s", "published-c")
-TRANSPORTS = ("libp2p", "memory", "clear")
 
 
 def recommend(

@@ -8,19 +8,18 @@ import statistics
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from random import Random
 from typing import Any, TypeAlias
 
 from ppmars.errors import Failure
 from simulation import clear, groups, metrics
+from simulation.choices import ATTACKS, PROTOCOLS
 from simulation.clear import Usage
 from simulation.corruption import Corruption
 from simulation.published import formula
 from simulation.sweep import sweep
-
-ATTACKS = ("bad-mouth", "on-off", "conflict", "smear", "copy-popular")
-PROTOCOLS = ("private", "published-s", "published-c")
 
 Case: TypeAlias = tuple[str, int, str]
 """An attack, the percentage of attackers, and a protocol."""
@@ -113,14 +112,19 @@ class Experiment:
             rests = Period(group) if attack == "on-off" else lying
             return [rests if period % 2 else lying for period in range(self.periods)]
 
-        measured: dict[Case, list[float]] = {}
-        for attack, percent, protocol in product(self.attacks, self.percentages, self.protocols):
-            liars = others[: round(self.members * percent / 100)]
-            unattacked = None if liars else measured.get((self.attacks[0], percent, protocol))
-            measured[attack, percent, protocol] = unattacked or [
+        @cache
+        def accuracies(attack: str, liars: tuple[str, ...], protocol: str) -> list[float]:
+            return [
                 accuracy([app for app, _ in listed[: self.top]], targets)
                 for listed in lists(protocol, periods(attack, liars), keys)
             ]
+
+        measured: dict[Case, list[float]] = {}
+        for attack, percent, protocol in product(self.attacks, self.percentages, self.protocols):
+            liars = tuple(others[: round(self.members * percent / 100)])
+            # The paper simulates conflict as it does bad-mouthing. With no liars, all are alike.
+            acted = attack if liars and attack != "conflict" else "bad-mouth"
+            measured[attack, percent, protocol] = accuracies(acted, liars, protocol)
         return measured
 
 

@@ -7,9 +7,9 @@ from random import Random
 from typing import Any
 
 from simulation import cluster, groups
-from simulation.api import PROTOCOLS
 from simulation.audit import private, published
 from simulation.audit.scene import Attack, Findings, Scene, summary
+from simulation.choices import PROTOCOLS
 from simulation.clear import Usage
 from simulation.outcome import ShortNames
 from simulation.sweep import sweep

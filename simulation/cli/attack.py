@@ -4,17 +4,15 @@ from pathlib import Path
 
 import click
 
+from simulation.choices import ATTACKS, PROTOCOLS
 from simulation.cli import options
 from simulation.cli.options import Output, Several
 from simulation.report import Plot
 
-_ATTACKS = ("bad-mouth", "on-off", "conflict", "smear", "copy-popular")
-_PROTOCOLS = ("private", "published-s", "published-c")
-
 protocols_option = click.option(
     "--protocols",
-    type=Several(click.Choice(_PROTOCOLS)),
-    default=",".join(_PROTOCOLS),
+    type=Several(click.Choice(PROTOCOLS)),
+    default=",".join(PROTOCOLS),
     help="Which to try.",
 )
 
@@ -26,8 +24,8 @@ protocols_option = click.option(
 )
 @click.option(
     "--attacks",
-    type=Several(click.Choice(_ATTACKS)),
-    default=",".join(_ATTACKS),
+    type=Several(click.Choice(ATTACKS)),
+    default=",".join(ATTACKS),
     help="How the attackers behave.",
 )
 @click.option(
