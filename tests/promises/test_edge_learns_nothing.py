@@ -12,6 +12,7 @@ from protocol.documents import Confirmation, Membership, Request
 from protocol.edge import Edge
 from protocol.limits import Pace
 from protocol.messages import Collect, Complain, Decline, Knock, Order, Product, Reason, Upload
+from protocol.scoring import Scoring
 from protocol.wire import BadMessage, sign
 from sharing import paillier
 from sharing.keys import Identity, OneTimeKey
@@ -59,6 +60,21 @@ async def test_no_product_of_uploads_has_a_readable_slot(autojump_clock, group):
     noise = [ciphertext % key.n for product in products[1:] for ciphertext in product]
     assert 1 not in noise
     assert len(set(noise)) == len(noise)
+
+
+async def test_the_product_does_not_confirm_a_right_guess_at_the_answers(autojump_clock, group):
+    """The masks cancel in it, so only the requester's zeros set it apart from a right guess."""
+    await group.ask()
+    request = group.heard(EDGE, Order)[0].request.peek(Request)
+    key, apps = PublicKey(request.modulus), group.node("ann").group.catalogue.apps
+    layout = Scoring(len(apps), len(OTHERS))
+    rows = [group.cluster.devices[name].answers(apps) for name in OTHERS]
+    parts = [layout.contribute(key, request.question, row) for row in rows]
+    guess = [key.product(column) for column in zip(*parts, strict=True)]
+    product = ciphertexts(group.heard("ann", Product)[0])
+    private = await group.cluster.requester("ann").key()
+    assert private.decrypt_all(guess) == private.decrypt_all(product)
+    assert {c % key.n for c in guess}.isdisjoint(c % key.n for c in product)
 
 
 async def test_uploads_are_of_one_size_whatever_the_answers(autojump_clock, group):
