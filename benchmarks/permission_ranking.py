@@ -13,13 +13,16 @@ from random import Random
 
 import numpy as np
 
-from peer import preference, ranking, training
-from peer.permissions import VOCABULARY, resources
-from peer.profile import Profile
+from peer.recommending import preference, ranking, training
+from peer.recommending.permissions import VOCABULARY, resources
+from peer.usage.profile import Profile
 from ppmars.console import print_table
 from protocol.answers import answers
 from protocol.similarity import sums_in_the_clear
-from simulation import clear, datasets, factor_models, groups, metrics, report
+from simulation import datasets, groups
+from simulation.experiments import metrics, report
+from simulation.harness import clear
+from simulation.quality import factor_models
 
 
 def live_poisson(rows, trust, bits):

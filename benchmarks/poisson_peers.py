@@ -17,10 +17,11 @@ from hpfrec import HPF
 from poismf import PoisMF
 from scipy.sparse import csr_array
 
-from peer import poisson
-from peer.permissions import Level
+from peer.recommending import poisson
+from peer.recommending.permissions import Level
 from ppmars.console import print_table, say
-from simulation import datasets, factor_models
+from simulation import datasets
+from simulation.quality import factor_models
 
 USERS, APPS, RATINGS, FACTORS = 16_344, 6_157, 263_054, 30
 

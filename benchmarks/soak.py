@@ -17,7 +17,8 @@ import simulation
 from ppmars.errors import Failure
 from protocol.limits import Pace
 from protocol.messages import Order
-from simulation import EDGE, clear, datasets
+from simulation import EDGE, datasets
+from simulation.harness import clear
 
 MEMBERS, SEED = 20, 7
 REQUESTS = int(sys.argv[1]) if len(sys.argv) > 1 else 1000

@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from ppmars.console import Commands, json_option, print_json
-from protocol.transport.options import discovery_option, listen_option
+from ppmars_transport.options import discovery_option, listen_option
 
 main = Commands(
     "edge-sp",
@@ -49,7 +49,7 @@ def serve(
     """Serve any number of groups. Logs go to stderr, one JSON object a line."""
     from edge_sp import server
     from edge_sp.telemetry import Telemetry
-    from protocol.transport.runtime import run_until_signal
+    from ppmars_transport.runtime import run_until_signal
 
     def online(address: str) -> None:
         if as_json:

@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from edge_sp.telemetry import Telemetry
 from ppmars import storage
+from ppmars_transport import discovery
+from ppmars_transport.driver import Driver
+from ppmars_transport.libp2p import open_transport
 from protocol import names
 from protocol.edge import Edge
 from protocol.limits import Pace
-from protocol.transport import discovery
-from protocol.transport.driver import Driver
-from protocol.transport.libp2p import open_transport
 from protocol.wire import Id
 from sharing.keys import Identity
 

@@ -1,1 +1,1 @@
-"""The messages, and the logic of each role. Only `protocol.transport` does I/O."""
+"""The messages, and the logic of each role. Only `ppmars_transport` does I/O."""

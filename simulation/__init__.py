@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from simulation.api import recommend as recommend
-    from simulation.cluster import EDGE as EDGE
-    from simulation.cluster import open_cluster as open_cluster
-    from simulation.cluster import run as run
-    from simulation.outcome import Outcome as Outcome
+    from simulation.harness.cluster import EDGE as EDGE
+    from simulation.harness.cluster import open_cluster as open_cluster
+    from simulation.harness.cluster import run as run
+    from simulation.harness.outcome import Outcome as Outcome
     from simulation.published.schemes import open_scheme as open_scheme
 
 _HOMES = {
     "recommend": "api",
-    "Outcome": "outcome",
-    "open_cluster": "cluster",
+    "Outcome": "harness.outcome",
+    "open_cluster": "harness.cluster",
     "open_scheme": "published.schemes",
-    "run": "cluster",
-    "EDGE": "cluster",
+    "run": "harness.cluster",
+    "EDGE": "harness.cluster",
 }
 
 

@@ -1,12 +1,12 @@
 """One request, in one call."""
 
-from peer.requester import NothingInCommon
+from peer.node.requester import NothingInCommon
 from ppmars.errors import Failure
 from protocol import limits
-from simulation import clear, cluster
 from simulation.choices import PROTOCOLS, TRANSPORTS
-from simulation.clear import Usage
-from simulation.outcome import Outcome, ShortNames
+from simulation.harness import clear, cluster
+from simulation.harness.clear import Usage
+from simulation.harness.outcome import Outcome, ShortNames
 
 
 def recommend(

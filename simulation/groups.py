@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from random import Random
 
 from ppmars.errors import Failure
-from simulation.clear import Usage
+from simulation.harness.clear import Usage
 
 Friends = Mapping[str, Sequence[str]]
 

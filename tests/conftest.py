@@ -27,7 +27,7 @@ def paillier_key(number):
 def reused_paillier_keys(monkeypatch):
     """Nodes in this process take turns with three real keys, as making one is slow."""
     numbers = itertools.cycle(range(3))
-    monkeypatch.setattr("peer.requester.PrivateKey", lambda: paillier_key(next(numbers)))
+    monkeypatch.setattr("peer.node.requester.PrivateKey", lambda: paillier_key(next(numbers)))
 
 
 @pytest.fixture
@@ -43,6 +43,6 @@ def small_batches(monkeypatch):
 def no_swallowed_faults(caplog):
     """A node survives its own bugs by logging them, which must not hide them from tests."""
     yield
-    ours = ("protocol", "peer", "edge_sp")
+    ours = ("ppmars_transport", "protocol", "peer", "edge_sp")
     records = caplog.get_records("call")
     assert not [r for r in records if r.levelname == "ERROR" and r.name.startswith(ours)]

@@ -13,9 +13,9 @@ from groups import USAGE, cluster
 
 import simulation
 from edge_sp.server import Stored
-from peer import folders, founder
-from peer.device import Device
-from peer.state import State
+from peer.group import folders, founder
+from peer.group.state import State
+from peer.node.device import Device
 from ppmars import storage
 from ppmars.errors import Failure
 from protocol import documents, invite, messages, wire

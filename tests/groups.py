@@ -1,7 +1,8 @@
 """A small made-up group, and the right answer for any part of it."""
 
 from protocol.limits import Pace
-from simulation import clear, open_cluster
+from simulation import open_cluster
+from simulation.harness import clear
 
 NAMES = ["ann", "ben", "cat", "dan", "eve", "fay", "gus", "hal", "ida"]
 APPS = [f"org.example.app{number}" for number in range(12)]

@@ -5,8 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 import click
 
-from peer import control, folders
 from peer.cli.group import group_option
+from peer.group import folders
+from peer.service import control
 from ppmars import storage
 from ppmars.console import json_option, print_json, print_table
 from ppmars.errors import Failure
@@ -37,7 +38,7 @@ def doctor(group: str | None, as_json: bool) -> None:
 
 
 def _usage() -> Finding:
-    from peer import profile
+    from peer.usage import profile
 
     try:
         apps = len(profile.load(storage.home()).trust)

@@ -5,8 +5,9 @@ import sys
 
 import click
 
-from peer import control, folders
 from peer.cli.join import invitation
+from peer.group import folders
+from peer.service import control
 from ppmars import storage
 from ppmars.console import json_option, print_json, print_table, say
 

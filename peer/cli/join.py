@@ -8,12 +8,12 @@ from functools import partial
 
 import click
 
-from peer import folders
+from peer.group import folders
 from ppmars import storage
 from ppmars.console import json_option, print_json, say
 from ppmars.errors import Failure
+from ppmars_transport.options import discovery_option, listen_option, whole_address
 from protocol import limits
-from protocol.transport.options import discovery_option, listen_option, whole_address
 
 
 def _name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -61,8 +61,8 @@ def join(
     if not (yes or as_json) and sys.stdin.isatty() and group not in folders.joined():
         _preview()
 
-    from peer.service import Settings, Terminal, stay_online
-    from protocol.transport.runtime import run_until_signal
+    from peer.service.running import Settings, Terminal, stay_online
+    from ppmars_transport.runtime import run_until_signal
 
     def online(address: str) -> None:
         if as_json:

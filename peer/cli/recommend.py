@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from peer import control, folders
 from peer.cli.group import group_option
-from peer.permissions import RESOURCES
+from peer.group import folders
+from peer.recommending.permissions import RESOURCES
+from peer.service import control
 from ppmars import storage
 from ppmars.console import json_option, print_json, print_table, say
 

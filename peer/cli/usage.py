@@ -12,7 +12,7 @@ from ppmars.console import json_option, print_columns, print_json, print_table, 
 from ppmars.errors import Failure
 
 if TYPE_CHECKING:
-    from peer.usage.source import Source
+    from peer.usage.records.source import Source
     from peer.usage.summary import Summary
 
 NOTHING_YET = "No usage is imported yet. Run `peer import FILE`, --adb or --activitywatch."
@@ -52,8 +52,8 @@ def import_(
     twice, and nothing is stored unless every input can be read.
     """
     from peer.usage import history, names, readers, summary
-    from peer.usage.ledger import Ledger
     from peer.usage.readers.cells import Hints
+    from peer.usage.records.ledger import Ledger
     from ppmars import storage
 
     if not (files or adb or activitywatch):
@@ -255,8 +255,8 @@ def _roles(columns: tuple[str, ...]) -> dict[str, str]:
 
 
 def _preference(stored: "Summary") -> list[tuple[str, float]]:
-    from peer import preference
-    from peer.profile import of
+    from peer.recommending import preference
+    from peer.usage.profile import of
 
     return preference.describe(of(stored))
 

@@ -6,11 +6,11 @@ from itertools import count
 from pathlib import Path
 
 from peer.usage import summary
-from peer.usage.ledger import Ledger
-from peer.usage.phone import Phone
-from peer.usage.source import Index, Installed, Source
+from peer.usage.records.ledger import Ledger
+from peer.usage.records.phone import Phone
+from peer.usage.records.source import Index, Installed, Source
+from peer.usage.records.timeline import Timeline
 from peer.usage.summarise import hidden_apps, owned, summarise
-from peer.usage.timeline import Timeline
 from ppmars import storage
 from ppmars.errors import Failure
 

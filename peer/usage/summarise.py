@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from datetime import date, timedelta
 
-from peer import behaviours
-from peer.behaviours import Use
-from peer.usage import names
-from peer.usage.source import EPOCH, Facts, Index, Source
+from peer.usage import behaviours, names
+from peer.usage.behaviours import Use
+from peer.usage.records.source import EPOCH, Facts, Index, Source
+from peer.usage.records.timeline import Timeline
 from peer.usage.summary import App, Listing, Summary
-from peer.usage.timeline import Timeline
 
 
 def summarise(sources: Sequence[Source], choices: Mapping[str, bool]) -> Summary:

@@ -18,7 +18,7 @@ CHOICES = "usage/hidden.json"
 SUMMARY = "usage/summary.json"
 
 _HERE = Path(__file__).parent
-_RULES = _HERE / "data/apps.csv", _HERE / "data/patterns.toml", _HERE.parent / "behaviours.py"
+_RULES = _HERE / "data/apps.csv", _HERE / "data/patterns.toml", _HERE / "behaviours.py"
 
 Stamp = tuple[tuple[int, ...], ...]
 

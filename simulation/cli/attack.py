@@ -7,7 +7,7 @@ import click
 from simulation.choices import ATTACKS, PROTOCOLS
 from simulation.cli import options
 from simulation.cli.options import Output, Several
-from simulation.report import Plot
+from simulation.experiments.report import Plot
 
 protocols_option = click.option(
     "--protocols",
@@ -62,8 +62,8 @@ def attack(
     output: Output,
 ) -> None:
     """Measure how far lying members can push bad apps up a list."""
-    from simulation.attack import Experiment
-    from simulation.evaluate import eligible
+    from simulation.attacks.lying import Experiment
+    from simulation.quality.evaluate import eligible
 
     usage = eligible(options.usage_from(data, max(300, 2 * members), seed), least_apps, members)
     experiment = Experiment(

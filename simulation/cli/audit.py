@@ -8,7 +8,7 @@ from protocol.answers import EPSILON
 from simulation.cli import options
 from simulation.cli.attack import protocols_option
 from simulation.cli.options import Output
-from simulation.report import Plot
+from simulation.experiments.report import Plot
 
 _MEASURES = {"hit": "Used apps found", "false_alarm": "Unused apps accused"}
 
@@ -42,8 +42,8 @@ def audit(
     output: Output,
 ) -> None:
     """Measure what curious parties recover from recorded runs. This takes a few minutes."""
-    from simulation.audit.table import Audit
-    from simulation.evaluate import eligible
+    from simulation.attacks.audit.table import Audit
+    from simulation.quality.evaluate import eligible
 
     usage = eligible(options.usage_from(data, max(300, members), seed), least_apps, members)
     rows = Audit(usage, members, protocols, apps, repeats, seed).run(

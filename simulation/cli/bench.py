@@ -10,7 +10,6 @@ import click
 
 from ppmars.console import print_table, say
 from protocol import limits
-from simulation import report
 from simulation.cli.options import (
     Output,
     Several,
@@ -20,6 +19,7 @@ from simulation.cli.options import (
     seed_option,
     usage_from,
 )
+from simulation.experiments import report
 
 _PROCESSES = 10
 
@@ -83,8 +83,9 @@ def bench(
     output: Output,
 ) -> None:
     """Time the product beside the published scheme. Run it on an idle machine."""
-    from simulation import bench, published
-    from simulation.evaluate import eligible
+    from simulation import published
+    from simulation.quality.evaluate import eligible
+    from simulation.speed import bench
 
     everyone = usage_from(data, max(*members, _PROCESSES), seed)
     users = list(eligible(everyone, least_apps, limits.DEFAULT_THRESHOLD + 1).values())

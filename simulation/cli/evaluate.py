@@ -12,7 +12,7 @@ from ppmars import console
 from protocol.answers import EPSILON
 from simulation.cli import options
 from simulation.cli.options import EXISTING_FILE, Output, Several
-from simulation.report import Plot
+from simulation.experiments.report import Plot
 
 _METHODS = ("private", "published", "most-used", "ridge", "poisson", "als")
 _MEASURES = {
@@ -104,7 +104,7 @@ def evaluate(
     if any(map(math.isnan, epsilon)):
         raise click.UsageError("--epsilon takes numbers.")
     from simulation import datasets, groups
-    from simulation.evaluate import Evaluation, eligible
+    from simulation.quality.evaluate import Evaluation, eligible
 
     top, trials, size = top or [10], trials or 300, max(members)
     usage = eligible(options.usage_from(data, max(300, 2 * size), seed), least_apps, size)
@@ -146,7 +146,7 @@ def _compare_models(
     data: Path, permissions: Path, tops: list[int], splits: int, seed: int, output: Output
 ) -> None:
     from simulation import datasets
-    from simulation.factor_models import compare
+    from simulation.quality.factor_models import compare
 
     usage = datasets.load(data)
     output.show(

@@ -3,7 +3,7 @@
 @click.command()
 @data_option          # data: Path | None, for `usage_from`
 @seed_option          # seed: int
-@sweep_options        # jobs, scheduler: for `simulation.sweep.sweep`
+@sweep_options        # jobs, scheduler: for `simulation.experiments.sweep.sweep`
 @output_options       # output: Output
 def command(data, seed, jobs, scheduler, output):
     output.show("Title", rows, plots, about="What was measured.")
@@ -21,7 +21,7 @@ from typing import Any
 import click
 
 from ppmars import console
-from simulation import report
+from simulation.experiments import report
 
 Command = Callable[..., None]
 

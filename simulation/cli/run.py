@@ -16,8 +16,8 @@ from protocol import limits
 from simulation.cli.options import data_option, seed_option, usage_from
 
 if TYPE_CHECKING:
-    from simulation.clear import Usage
-    from simulation.meter import Metered
+    from simulation.harness.clear import Usage
+    from simulation.speed.meter import Metered
 
 _DOZEN = 12
 
@@ -30,8 +30,8 @@ _DOZEN = 12
 @json_option
 def demo(data: Path | None, top: int, model: str, seed: int, as_json: bool) -> None:
     """Watch a real edge and a dozen real peers answer one request."""
-    from simulation import cluster
-    from simulation.meter import metered
+    from simulation.harness import cluster
+    from simulation.speed.meter import metered
 
     usage = first_users(data, _DOZEN, seed)
     requester = next(iter(usage))
@@ -91,8 +91,8 @@ def run(
     as_json: bool,
 ) -> None:
     """Run one group, with the time and bytes of each phase."""
-    from simulation import cluster
-    from simulation.meter import metered
+    from simulation.harness import cluster
+    from simulation.speed.meter import metered
 
     usage = first_users(data, members, seed)
     requester = next(iter(usage))

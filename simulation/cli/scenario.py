@@ -7,7 +7,7 @@ import click
 from ppmars import console
 from simulation.cli import options
 from simulation.cli.options import EXISTING_FILE, Output
-from simulation.report import Plot
+from simulation.experiments.report import Plot
 
 
 @click.command()
@@ -29,7 +29,7 @@ def scenario(file: Path, output: Output) -> None:
 
     `use` takes a table of `apps` with amounts, and `wait` a number of `periods`.
     """
-    from simulation.scenario import load, play
+    from simulation.experiments.scenario import load, play
 
     script = load(file)
     rows = play(script, console.say)

@@ -3,7 +3,7 @@
 Both give every profile away to the Service Provider: `peer-sim audit` shows how.
 """
 
-from simulation.clear import Usage
+from simulation.harness.clear import Usage
 from simulation.published import formula
 
 
@@ -13,7 +13,7 @@ def recommend(
     """Every app that the requester lacks, best first. Nothing in the list is random."""
     if transport == "clear":
         return formula.recommend(usage, requester)
-    from simulation.cluster import run
+    from simulation.harness.cluster import run
     from simulation.published.schemes import open_scheme
 
     async def ask() -> list[tuple[str, float]]:

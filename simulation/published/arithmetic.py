@@ -13,7 +13,7 @@ import phe
 from phe import EncryptedNumber, PaillierPrivateKey, PaillierPublicKey
 
 from sharing.paillier import KEY_BITS
-from simulation.clear import Usage
+from simulation.harness.clear import Usage
 from simulation.published import formula
 from simulation.published.formula import Behaviours, Period
 

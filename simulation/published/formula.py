@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
-from peer import ranking
-from simulation.clear import Usage
+from peer.recommending import ranking
+from simulation.harness.clear import Usage
 
 ONE = 10_000
 """A behaviour's highest value."""

@@ -9,8 +9,8 @@ import msgspec
 import trio
 
 from ppmars.errors import Failure
+from ppmars_transport import Transport
 from protocol import limits
-from protocol.transport import Transport
 from sharing.keys import Identity, OneTimeKey
 from simulation.published.arithmetic import Output
 from simulation.published.formula import Weights

@@ -23,9 +23,9 @@ from protocol import limits
 from sharing import keys, shamir
 from sharing.keys import Identity
 from sharing.paillier import KEY_BITS
-from simulation.clear import Usage
-from simulation.cluster import EDGE, Opener, opener, scripted
-from simulation.outcome import Outcome
+from simulation.harness.clear import Usage
+from simulation.harness.cluster import EDGE, Opener, opener, scripted
+from simulation.harness.outcome import Outcome
 from simulation.published import arithmetic, formula
 from simulation.published import parties as messages
 from simulation.published.formula import Behaviours, Weights

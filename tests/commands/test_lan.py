@@ -12,7 +12,7 @@ import time
 import pytest
 from groups import NAMES, USAGE
 
-from simulation.lab import Lab
+from simulation.harness.lab import Lab
 
 MEMBERS = NAMES[:6]
 HOSTS = [*MEMBERS, "edge", "late"]

@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from groups import APPS, NAMES, USAGE
 
-from simulation.lab import LOOPBACK, Lab
+from simulation.harness.lab import LOOPBACK, Lab
 
 
 @pytest.fixture

@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from simulation import datasets, methods, metrics
+from simulation import datasets
 from simulation.cli import main
-from simulation.evaluate import Evaluation, eligible
+from simulation.experiments import metrics
+from simulation.quality import methods
+from simulation.quality.evaluate import Evaluation, eligible
 
 LSAPP = Path(__file__).parents[3] / "shared" / "data" / "lsapp_minutes.csv"
 

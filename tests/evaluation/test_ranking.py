@@ -1,9 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from peer import ranking
+from peer.recommending import ranking
 from protocol.similarity import Sums, sums_in_the_clear
-from simulation import clear, datasets
+from simulation import datasets
+from simulation.harness import clear
 
 
 def scored(own, members):

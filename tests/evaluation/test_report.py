@@ -1,8 +1,8 @@
 import csv
 from html.parser import HTMLParser
 
-from simulation import report
-from simulation.report import Plot
+from simulation.experiments import report
+from simulation.experiments.report import Plot
 
 NAME = r"_</text><script>alert(1)</script>$\frac$ 微信"
 ROWS = [

@@ -6,8 +6,8 @@ import pytest
 
 from ppmars.errors import Failure
 from simulation import datasets
-from simulation.evaluate import Evaluation
-from simulation.sweep import sweep
+from simulation.experiments.sweep import sweep
+from simulation.quality.evaluate import Evaluation
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

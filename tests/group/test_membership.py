@@ -4,8 +4,8 @@ import pytest
 import trio
 from groups import NAMES, USAGE, cluster, listed, right_answer
 
-from peer import founder, joining
-from peer.standing import Standing
+from peer.group import founder, joining
+from peer.group.standing import Standing
 from ppmars.errors import Failure
 from protocol import invite, limits
 from protocol.limits import Pace

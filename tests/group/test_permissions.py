@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from groups import APPS, NAMES, cluster
 
-from peer import results, training
+from peer.recommending import results, training
 
 LOCATION = frozenset({"android.permission.ACCESS_FINE_LOCATION"})
 CAMERA = frozenset({"android.permission.CAMERA"})

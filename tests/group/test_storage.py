@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from edge_sp.server import Stored
-from peer.device import Device
-from peer.state import State
+from peer.group.state import State
+from peer.node.device import Device
 from ppmars import storage
 from ppmars.errors import Failure
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from peer.permissions import encode
+from peer.recommending.permissions import encode
 from ppmars.errors import Failure
-from simulation import factor_models
+from simulation.quality import factor_models
 
 ASKED = ["CAMERA;INTERNET", "android.permission.READ_SMS"]
 

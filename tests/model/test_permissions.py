@@ -5,8 +5,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from peer import preference
-from peer.permissions import FEATURES, RESOURCES, VOCABULARY, Level, encode, features, resources
+from peer.recommending import preference
+from peer.recommending.permissions import (
+    FEATURES,
+    RESOURCES,
+    VOCABULARY,
+    Level,
+    encode,
+    features,
+    resources,
+)
 
 ANDROID = Path(__file__).parents[3] / "shared" / "data" / "android_permission_levels.csv"
 

@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 from scipy.stats import gamma
 from scipy.stats import poisson as poisson_law
 
-from peer import poisson
-from peer.permissions import FEATURES, Level, encode
-from peer.poisson import Prior, Settings
+from peer.recommending import poisson
+from peer.recommending.permissions import FEATURES, Level, encode
+from peer.recommending.poisson import Prior, Settings
 
 UNEVEN = Settings(3, Prior(1.4, 0.7, 0.3), Prior(2.0, 1.5, 0.1), Prior(1.2, 0.5, 0.2), 0.8)
 PAPER = Settings(3, *[Prior(20, 0.5)] * 3)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from peer import poisson, training
+from peer.recommending import poisson, training
 from protocol.answers import flip_rate
 
 FEW = [None, 0, 5, 1 << 127]
@@ -95,8 +95,8 @@ def test_sums_for_another_catalogue_are_refused():
 
 def test_members_load_no_more_than_they_need():
     check = """if True:
-        import sys, peer.permissions, peer.preference
+        import sys, peer.recommending.permissions, peer.recommending.preference
         assert "numpy" not in sys.modules
-        import peer.training
+        import peer.recommending.training
         assert "scipy" not in sys.modules"""
     subprocess.run([sys.executable, "-c", check], check=True)

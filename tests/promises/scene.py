@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, suppress
 import trio
 from msgspec.structs import replace
 
-from peer.standing import Standing
+from peer.group.standing import Standing
 from ppmars.errors import Failure
 from protocol import messages
 from protocol.documents import Catalogue, Purpose
@@ -13,7 +13,7 @@ from protocol.messages import News, Propose
 from protocol.rounds import Round
 from protocol.wire import sign
 from sharing.keys import OneTimeKey
-from simulation.cluster import EDGE, open_cluster
+from simulation.harness.cluster import EDGE, open_cluster
 
 MAPS, CHESS, RADIO, DIARY, NOTES = (
     f"org.example.{app}" for app in ("maps", "chess", "radio", "diary", "notes")

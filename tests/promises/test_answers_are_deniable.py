@@ -7,9 +7,9 @@ import trio
 from msgspec.structs import replace
 from promises.scene import APPS, MAPS, OTHERS
 
-from peer import ranking
-from peer.device import Device
-from peer.profile import Profile
+from peer.node.device import Device
+from peer.recommending import ranking
+from peer.usage.profile import Profile
 from ppmars.errors import Failure
 from protocol import similarity, wire
 from protocol.documents import Request
@@ -17,7 +17,7 @@ from protocol.messages import Collect, Order, Product, Upload
 from protocol.scoring import Scoring
 from sharing import paillier
 from sharing.paillier import CIPHERTEXT_BYTES, OutOfRange
-from simulation.cluster import EDGE
+from simulation.harness.cluster import EDGE
 
 F = 1 / (1 + math.exp(3))
 MANY = [f"org.example.app{number:05}" for number in range(20_000)]

@@ -7,7 +7,7 @@ import trio
 from msgspec.structs import replace
 from promises.scene import APPS, CHESS, DIARY, MAPS, NOTES, OTHERS, RADIO
 
-from peer.state import State
+from peer.group.state import State
 from protocol import limits, tally
 from protocol.census import SEALED_BYTES
 from protocol.documents import Confirmation, Plan

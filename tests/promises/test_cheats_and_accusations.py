@@ -21,7 +21,7 @@ from protocol.messages import (
 )
 from protocol.rounds import Round
 from sharing import shamir
-from simulation.cluster import EDGE
+from simulation.harness.cluster import EDGE
 
 
 def distrusted(group):

@@ -5,7 +5,8 @@ import trio
 from msgspec.structs import replace
 from promises.scene import APPS, OTHERS, USAGE
 
-from peer import founder, training
+from peer.group import founder
+from peer.recommending import training
 from ppmars.errors import Failure
 from protocol import limits, wire
 from protocol.documents import Confirmation, Membership, Request
@@ -17,7 +18,7 @@ from protocol.wire import BadMessage, sign
 from sharing import paillier
 from sharing.keys import Identity, OneTimeKey
 from sharing.paillier import PublicKey
-from simulation.cluster import EDGE
+from simulation.harness.cluster import EDGE
 
 
 def ciphertexts(message):

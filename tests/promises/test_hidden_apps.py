@@ -5,9 +5,8 @@ from functools import partial
 import pytest
 from promises.scene import APPS, CHESS, DIARY, MAPS, RADIO
 
-from peer import profile
 from peer.cli import main
-from peer.usage import summary
+from peer.usage import profile, summary
 from protocol.messages import Product
 from sharing import paillier
 

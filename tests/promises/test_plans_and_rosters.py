@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 from promises.scene import MAPS, OTHERS, USAGE
 
-from peer import founder
+from peer.group import founder
 from protocol import limits
 from protocol.documents import Location, Member, Plan, Purpose, Roster
 from protocol.messages import (

@@ -10,7 +10,7 @@ from protocol import wire
 from protocol.documents import Request
 from protocol.messages import Order, Product
 from sharing import paillier
-from simulation.cluster import EDGE
+from simulation.harness.cluster import EDGE
 
 
 def record(group):

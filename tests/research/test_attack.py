@@ -4,8 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 import simulation
-from simulation import attack, datasets
-from simulation.attack import Experiment, Period, accuracy
+from simulation import datasets
+from simulation.attacks import lying as attack
+from simulation.attacks.lying import Experiment, Period, accuracy
 from simulation.cli import main
 
 

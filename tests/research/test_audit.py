@@ -7,10 +7,11 @@ from click.testing import CliRunner
 
 import simulation
 from protocol.answers import answers, flip_rate
-from simulation import clear, datasets
-from simulation.audit import private
-from simulation.audit.scene import Attack, Judged, Scene, bound, epsilon_shown, summary
+from simulation import datasets
+from simulation.attacks.audit import private
+from simulation.attacks.audit.scene import Attack, Judged, Scene, bound, epsilon_shown, summary
 from simulation.cli import main
+from simulation.harness import clear
 
 SCENE = Scene.of(datasets.generate(8, 1), 30, seed=3, repeats=7)
 

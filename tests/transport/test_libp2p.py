@@ -13,11 +13,11 @@ import trio
 import trio.testing
 
 from ppmars.errors import Failure
+from ppmars_transport import lan, link
+from ppmars_transport.driver import Driver
+from ppmars_transport.libp2p import open_transport
 from protocol import limits, messages, names, wire
 from protocol.edge import Edge
-from protocol.transport import lan, link
-from protocol.transport.driver import Driver
-from protocol.transport.libp2p import open_transport
 from sharing.keys import Identity
 
 DEAD = "/ip4/127.0.0.1/tcp/1"

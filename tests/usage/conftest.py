@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from click.testing import CliRunner
 
-from peer import profile
 from peer.cli import main
+from peer.usage import profile
 
 START = datetime(2024, 3, 1, 10, tzinfo=UTC)
 

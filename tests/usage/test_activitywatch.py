@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from peer import profile
+from peer.usage import profile
 from ppmars.errors import Failure
 
 

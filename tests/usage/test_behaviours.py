@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from peer.behaviours import NEUTRAL, Use, assess
+from peer.usage.behaviours import NEUTRAL, Use, assess
 
 
 def on(days, seconds=600, launches=3):

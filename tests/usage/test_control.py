@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from peer import profile
-from peer.usage import summary
+from peer.usage import profile, summary
 from peer.usage.readers.limits import MAX_JSON, MAX_OTHER
 
 FIREFOX, CHROME = "org.mozilla.firefox", "com.android.chrome"
@@ -149,8 +148,8 @@ def test_an_input_past_the_limit_is_refused(me, start, limit):
 def test_the_node_s_calls_import_nothing_heavy(me):
     me.take("app,minutes\na,50\n")
     code = (
-        "import sys, pathlib, peer.profile, peer.usage.readers.aw_server;"
-        "assert peer.profile.load(pathlib.Path(sys.argv[1])).trust;"
+        "import sys, pathlib, peer.usage.profile, peer.usage.readers.aw_server;"
+        "assert peer.usage.profile.load(pathlib.Path(sys.argv[1])).trust;"
         "assert not {'numpy', 'rich', 'python_calamine'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, me.home], check=True)

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from peer import profile
+from peer.usage import profile
 
 CAMERA, INTERNET = "android.permission.CAMERA", "android.permission.INTERNET"
 

@@ -10,7 +10,7 @@ import msgspec
 from peer.usage.readers import activitywatch, android, fdroid, screentime, table, takeout
 from peer.usage.readers.cells import Hints
 from peer.usage.readers.limits import MAX_JSON, MAX_OTHER, check_size
-from peer.usage.source import Source
+from peer.usage.records.source import Source
 from ppmars.errors import Failure
 
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')

@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 
 from peer.usage import names
-from peer.usage.timeline import Event, Timeline
+from peer.usage.records.timeline import Event, Timeline
 
 WINDOW, AFK = "currentwindow", "afkstatus"
 FILL = 5000  # ActivityWatch's own rule for desktops, whose watchers poll

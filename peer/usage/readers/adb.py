@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from peer.usage import names
 from peer.usage.readers import android
-from peer.usage.source import Source
+from peer.usage.records.source import Source
 from ppmars.errors import Failure
 
 TIMEOUT = 120

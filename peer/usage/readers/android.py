@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import date
 
 from peer.usage import names
-from peer.usage.phone import LENGTHS, Period, Phone, Total
-from peer.usage.source import DAY, EPOCH, Facts, Installed, Source
+from peer.usage.records.phone import LENGTHS, Period, Phone, Total
+from peer.usage.records.source import DAY, EPOCH, Facts, Installed, Source
 from ppmars.errors import Failure
 
 _SERIES = "|".join(LENGTHS)

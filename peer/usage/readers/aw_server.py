@@ -17,8 +17,8 @@ import msgspec
 from peer.usage import history
 from peer.usage.readers.activitywatch import AFK, WINDOW, Bucket, timelines
 from peer.usage.readers.limits import MAX_JSON, check_size
-from peer.usage.source import DAY
-from peer.usage.timeline import Timeline
+from peer.usage.records.source import DAY
+from peer.usage.records.timeline import Timeline
 from ppmars.errors import Failure
 
 KEY_VARIABLE = "ACTIVITYWATCH_API_KEY"

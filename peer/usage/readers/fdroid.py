@@ -7,7 +7,7 @@ import msgspec
 from msgspec import field
 
 from peer.usage import names
-from peer.usage.source import Facts, Index
+from peer.usage.records.source import Facts, Index
 
 
 class _Text(msgspec.Struct):

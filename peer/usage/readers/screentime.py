@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from peer.usage import names
-from peer.usage.timeline import Timeline
+from peer.usage.records.timeline import Timeline
 from ppmars.errors import Failure
 
 ACCESS = "Check its permissions; on macOS, give the terminal Full Disk Access."

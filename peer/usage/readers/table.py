@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from peer.usage import names
-from peer.usage.ledger import UNDATED, Amount, Ledger
 from peer.usage.readers import cells, layout, sheets
 from peer.usage.readers.cells import Cell, Hints
 from peer.usage.readers.layout import UNITS, Layout, Row
-from peer.usage.source import Facts, Index, Source
+from peer.usage.records.ledger import UNDATED, Amount, Ledger
+from peer.usage.records.source import Facts, Index, Source
 from ppmars.errors import Failure
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import msgspec
 
-from peer.usage.ledger import Ledger
+from peer.usage.records.ledger import Ledger
 from ppmars.errors import Failure
 
 _STORE_LINK = re.compile(r"https?://play\.google\.com/store/apps/details\?(?:.*&)?id=([\w.]+)")

@@ -1,0 +1,1 @@
+"""What a member stores of a group, and how it founds, enters and keeps one."""

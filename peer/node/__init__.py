@@ -1,0 +1,1 @@
+"""A member online: it answers others, asks them, and keeps up with its groups."""

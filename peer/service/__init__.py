@@ -1,0 +1,1 @@
+"""All that a member can do, as one typed API, and the process that serves it."""

@@ -1,0 +1,156 @@
+"""The transport over TCP: it listens, dials, and keeps the links that result."""
+
+import logging
+import os
+import resource
+import socket
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+
+import trio
+
+from ppmars.errors import Failure
+from ppmars_transport import lan, link
+from ppmars_transport.link import Link
+from ppmars_transport.runtime import in_thread
+from protocol import limits
+from sharing.keys import Identity
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_DIAL = 5.0
+_STAGGER = 0.25
+
+
+@asynccontextmanager
+async def open_transport(
+    identity: Identity, listen: str = lan.LOOPBACK, last_port: int = 0
+) -> AsyncIterator["Libp2pTransport"]:
+    """Asked for port 0, it takes `last_port` if that is free, so stored addresses stay good."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS reports a ceiling that it will not grant
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    host, port = lan.parse(listen)
+    async with await _listen(host, port, last_port) as listener, trio.open_nursery() as nursery:
+        transport = Libp2pTransport(identity, host, listener.socket.getsockname()[1], nursery)
+        nursery.start_soon(trio.serve_listeners, transport.accept, [listener])
+        yield transport
+        nursery.cancel_scope.cancel()
+
+
+async def _listen(host: lan.Host, port: int, last_port: int = 0) -> trio.SocketListener:
+    if last_port and not port:
+        with suppress(Failure):
+            return await _listen(host, last_port)
+    try:
+        family = socket.AF_INET if host.version == 4 else socket.AF_INET6
+        bound = socket.create_server((str(host), port), family=family, backlog=limits.MEMBERS)
+    except OSError as error:
+        raise Failure(
+            f"Cannot listen on {lan.address(host, port)}: {os.strerror(error.errno or 0)}. "
+            "Choose another address or port with --listen."
+        ) from None
+    return trio.SocketListener(trio.socket.from_stdlib_socket(bound))
+
+
+class Libp2pTransport:
+    def __init__(
+        self, identity: Identity, host: lan.Host, port: int, nursery: trio.Nursery
+    ) -> None:
+        self.id, self.port = identity.id, port
+        self._host, self._nursery = host, nursery
+        self._upgrader = link.upgrader(identity)
+        self._links: dict[bytes, list[Link]] = {}
+        self._inbound: Counter[str] = Counter()
+        self._deliver, self._inbox = trio.open_memory_channel[tuple[bytes, bytes | None]](16)
+
+    @property
+    def addresses(self) -> list[str]:
+        return lan.reachable_at(self._host, self.port)
+
+    @property
+    def peers(self) -> int:
+        return len(self._links)
+
+    def linked(self, peer: bytes) -> bool:
+        return peer in self._links
+
+    def send(self, peer: bytes, frame: bytes) -> bool:
+        """The newest link carries it: an older one may be left from before the peer slept."""
+        if links := self._links.get(peer):
+            links[-1].send(frame)
+        return bool(links)
+
+    async def receive(self) -> tuple[bytes, bytes | None]:
+        return await self._inbox.receive()
+
+    def drop(self, peer: bytes) -> None:
+        for each in self._links.get(peer, ()):
+            each.close()
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        return await in_thread(work)
+
+    async def connect(self, peer: bytes, addresses: Sequence[str]) -> bool:
+        """Try each address a moment after the one before, until one of them gives a link."""
+        attempts = []
+        for address in dict.fromkeys(addresses):
+            if self.linked(peer):
+                break
+            attempts.append(settled := trio.Event())
+            self._nursery.start_soon(self._dial, peer, address, settled)
+            with trio.move_on_after(_STAGGER):
+                await settled.wait()
+        while not self.linked(peer) and (open := [a for a in attempts if not a.is_set()]):
+            with trio.move_on_after(_STAGGER):
+                await open[-1].wait()
+        return self.linked(peer)
+
+    async def accept(self, stream: trio.SocketStream) -> None:
+        try:
+            source = stream.socket.getpeername()[0]
+        except OSError:
+            return
+        crowded = self._inbound[source] >= limits.CONNECTIONS_FROM_ONE_HOST
+        if self._inbound.total() >= limits.CONNECTIONS or (crowded and not self._host.is_loopback):
+            return
+        self._inbound[source] += 1
+        try:
+            await self._serve(Link(stream, None), trio.Event())
+        finally:
+            self._inbound -= Counter([source])
+
+    async def _dial(self, peer: bytes, address: str, settled: trio.Event) -> None:
+        try:
+            host, port = lan.parse(address)
+            if lan.is_local(host):
+                with trio.fail_after(_DIAL):
+                    stream = await trio.open_tcp_stream(str(host), port)
+                await self._serve(Link(stream, peer), settled)
+        except (ValueError, OSError, trio.TooSlowError) as error:
+            log.debug("a dial failed: %r", error)
+        finally:
+            settled.set()
+
+    async def _serve(self, new: Link, settled: trio.Event) -> None:
+        def opened() -> None:
+            # Two, because both ends may dial at once and then choose differently.
+            links = self._links.setdefault(new.peer, [])
+            links.append(new)
+            for old in links[:-2]:
+                old.close()
+            settled.set()
+
+        try:
+            await new.run(self._upgrader, opened, self._deliver.send)
+        except Exception as error:  # libp2p lets many kinds out, and each only ends this link
+            log.debug("a link ended: %r", error)
+        if new in (links := self._links.get(new.peer, [])):
+            links.remove(new)
+            if not links:
+                del self._links[new.peer]
+                await self._deliver.send((new.peer, None))

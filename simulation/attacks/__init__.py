@@ -1,0 +1,1 @@
+"""What lying members achieve, and what curious ones learn."""

@@ -1,0 +1,1 @@
+"""What every experiment needs: sweeps, statistics, scenarios and reports."""
