@@ -30,8 +30,11 @@ class _Known(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def key(name: str) -> str:
-    """The name that a group knows an app by. Empty for an empty name."""
+def key(name: str, scheme: str | None = None) -> str:
+    """The name that a group knows an app by. Empty for an empty name.
+
+    `scheme` says what kind of identifier the name is, where the source tells: `exe`, `cask` ...
+    """
     text = tidy(name)
     known, aliases = _table()
     if text in known:
