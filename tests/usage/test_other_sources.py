@@ -32,7 +32,7 @@ def test_screen_time_is_read_with_its_write_ahead_log(me):
 def test_another_database_is_named_as_such(me):
     with closing(sqlite3.connect(me.folder / "other.db")) as database:
         database.execute("CREATE TABLE t (x)")
-    assert "not Screen Time" in me.run("import", me.folder / "other.db", status=1)
+    assert "database is in no known format" in me.run("import", me.folder / "other.db", status=1)
 
 
 def activity(day, link=True, product="Android"):
@@ -55,7 +55,7 @@ def test_takeout_counts_launches(me):
         ("<html><body>My Activity", "choose JSON"),
         ([activity(1, product="YouTube")], "My Activity/Android"),
         ({"error": "# key not found"}, "error message"),
-        ({"other": 1}, "not from ActivityWatch"),
+        ({"other": 1}, "JSON is in no known format"),
         ('{"a":' * 100_000, "damaged"),
     ],
     ids=range(5),

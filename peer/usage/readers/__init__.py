@@ -1,76 +1,59 @@
-"""Readers turn an input into sources. `read` tells the formats apart by content."""
+"""Readers turn an input into sources. `read` gives a file to the one that knows its content."""
 
-import json
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from peer.usage.readers import activitywatch, android, fdroid, screentime, table, takeout
+from peer.usage.readers import registry, table
 from peer.usage.readers.cells import Hints
-from peer.usage.readers.limits import MAX_JSON, MAX_OTHER, check_size
+from peer.usage.readers.inputs import ACCESS, Input, Progress
 from peer.usage.records.source import Source
 from ppmars.errors import Failure
 
-_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
-_WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-
 
 def read(
-    path: Path, hints: Hints, progress: Callable[[float], None] = lambda done: None
+    path: Path,
+    hints: Hints,
+    progress: Progress = lambda done: None,
+    using: registry.Read | None = None,
 ) -> Sequence[Source]:
-    """`progress` is told which share of the file is done."""
+    """A caller that knows the format gives its reader as `using`, and may get no source."""
     try:
-        sources = _read(path, hints, progress)
-        if not sources:
+        with path.open("rb") as stream:
+            file = Input(path, stream, hints, progress)
+            sources = (using or _choose(file))(file)
+        if not (sources or using):
             raise Failure("it holds no app usage. Export a period in which apps were used.")
     except Failure as error:
         raise Failure(f"{path}: {error}") from None
     except OSError as error:
-        advice = screentime.ACCESS if isinstance(error, PermissionError) else "Check the path."
+        advice = ACCESS if isinstance(error, PermissionError) else "Check the path."
         raise Failure(f"{path}: {error.strerror}. {advice}") from None
     except UnicodeError:
         raise Failure(f"{path}: not UTF-8 or UTF-16 text. Save it as CSV UTF-8.") from None
     except (msgspec.DecodeError, RecursionError) as error:
         raise Failure(f"{path}: damaged or incomplete ({error}). Export it again.") from None
+    except MemoryError:
+        raise Failure(
+            f"{path}: there is not enough free memory to read it. Export a shorter period."
+        ) from None
     return sources
 
 
-def _read(path: Path, hints: Hints, progress: Callable[[float], None]) -> Sequence[Source]:
-    with path.open("rb") as file:
-        head = file.peek(1024)[:1024]
-        encoding = json.detect_encoding(head)
-        is_json = _JSON.match(head.decode(encoding, errors="ignore"))
-        is_database = head.startswith(b"SQLite format 3\0")
-        limit = MAX_JSON if is_json or is_database else MAX_OTHER
-        check_size(size := path.stat().st_size, limit)
-        if is_database:
-            return screentime.read(path)
-        data = file.read(size or limit + 1)  # a pipe has no size
-        check_size(len(data), limit)
-    if is_json:
-        return _read_json(data if encoding == "utf-8" else data.decode(encoding).encode(), progress)
-    if head.startswith(_WORKBOOKS):
-        return table.read_workbook(data, path, hints)
-    text = data.decode(encoding)
-    if not text.strip():
+def _choose(file: Input) -> registry.Read:
+    if not file.start.strip():
         raise Failure("the file is empty. Export it again.")
-    if re.match(r"\s*<(!doctype html|html)", text, re.IGNORECASE):
+    if file.root.lower() == "html" or file.starts("(?i)<!doctype html"):
         raise Failure("this is a web page. In Google Takeout, choose JSON for My Activity.")
-    if re.match(r"\s*(```json|//.*\s+[{\[])", text):
+    if file.starts(r"```json|//.*\s+[{\[]"):
         raise Failure("there is a code fence or a comment before the JSON. Remove it.")
-    return android.read(text) or table.read_text(text, path, hints)
-
-
-def _read_json(data: bytes, progress: Callable[[float], None]) -> Sequence[Source]:
-    top = msgspec.json.decode(data, type=dict[str, msgspec.Raw] | list[msgspec.Raw])
-    if isinstance(top, list):
-        return takeout.read(top)
-    if "buckets" in top:
-        return activitywatch.read(top["buckets"], progress)
-    if "repo" in top and "packages" in top:
-        return fdroid.read(data, version=1 if "apps" in top else 2)
-    if "error" in top:
+    for reader in registry.readers():
+        if reader.test(file):
+            return reader.read
+    if file.kind == "text":
+        raise table.why_not(file)
+    if "error" in file.keys:
         raise Failure("it holds a service's error message, not usage. Export it again.")
-    raise Failure("this JSON is not from ActivityWatch, Google My Activity or F-Droid.")
+    what = {"json": "JSON", "xml": "XML", "database": "database"}.get(file.kind, "file")
+    raise Failure(f"this {what} is in no known format. docs/sources.md lists the formats.")

@@ -1,14 +1,17 @@
 """ActivityWatch buckets. Titles and URLs have no field here, so they are never even decoded."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 import msgspec
 
 from peer.usage import names
+from peer.usage.readers.inputs import Input, Progress
+from peer.usage.readers.registry import reader
 from peer.usage.records.timeline import Event, Timeline
 
+FORMAT = "ActivityWatch"
 WINDOW, AFK = "currentwindow", "afkstatus"
 FILL = 5000  # ActivityWatch's own rule for desktops, whose watchers poll
 _BATCH = 5000
@@ -38,11 +41,13 @@ class _Event(msgspec.Struct, gc=False):
 _decode = msgspec.json.Decoder(_Event, strict=False).decode
 
 
-def read(buckets: msgspec.Raw, progress: Callable[[float], None]) -> list[Timeline]:
-    return timelines(msgspec.json.decode(buckets, type=dict[str, Bucket]), progress)
+@reader(FORMAT, lambda file: "buckets" in file.keys)
+def read(file: Input) -> list[Timeline]:
+    buckets = msgspec.json.decode(file.keys["buckets"], type=dict[str, Bucket])
+    return timelines(buckets, file.progress)
 
 
-def timelines(buckets: Mapping[str, Bucket], progress: Callable[[float], None]) -> list[Timeline]:
+def timelines(buckets: Mapping[str, Bucket], progress: Progress) -> list[Timeline]:
     """One timeline for each host. Browser buckets would count the browser's time twice."""
     wanted = [bucket for bucket in buckets.values() if bucket.type in (WINDOW, AFK)]
     total, done = sum(len(bucket.events) for bucket in wanted), 0
@@ -52,7 +57,7 @@ def timelines(buckets: Mapping[str, Bucket], progress: Callable[[float], None]) 
             events = list(map(_decode, bucket.events[first : first + _BATCH]))
             device = _device(bucket, phone=any(event.data.package for event in events))
             if device not in hosts:
-                hosts[device] = Timeline(format="ActivityWatch", name=device, device=device)
+                hosts[device] = Timeline(format=FORMAT, name=device, device=device)
             (_add_presence if bucket.type == AFK else _add_windows)(hosts[device], events)
             done += len(events)
             progress(done / total)
@@ -74,12 +79,18 @@ def _add_presence(timeline: Timeline, events: list[_Event]) -> None:
 
 def _add_windows(timeline: Timeline, events: list[_Event]) -> None:
     numbers = {
-        data: timeline.number(data.package or data.app or "", data.app or "")
-        for data in dict.fromkeys(event.data for event in events)
+        data: _number(timeline, data) for data in dict.fromkeys(event.data for event in events)
     }
     timeline.events += (_stored(event, numbers[event.data]) for event in events)
     if not any(data.package for data in numbers):
         timeline.fill = FILL
+
+
+def _number(timeline: Timeline, data: _Data) -> int:
+    if data.package:
+        return timeline.number(data.package, data.app or "", "android")
+    name = data.app or ""
+    return timeline.number(name, scheme="exe" if name.lower().endswith(".exe") else None)
 
 
 def _stored(event: _Event, app: int) -> Event:

@@ -20,15 +20,15 @@ def read(progress: Callable[[float], None]) -> list[Source]:
         if "file=" in stored:  # an older phone takes the word for a package
             dump += f"\nuser=0\n{stored}"
     try:
-        usage = android.read(dump)
+        usage = android.parse(dump.splitlines())
     except Failure as error:
         raise Failure(f"The phone's usage report: {error}") from None
     if not usage:
         raise Failure("The phone gave no usage report. Unlock it, and try again.")
     phone = usage[0]
 
-    parts = android.read(_shell("pm", "list", "packages"))
-    parts += android.read(_shell("dumpsys", "package"))
+    parts = android.parse(_shell("pm", "list", "packages").splitlines())
+    parts += android.parse(_shell("dumpsys", "package").splitlines())
     complete = {
         app
         for part in parts
@@ -41,7 +41,7 @@ def read(progress: Callable[[float], None]) -> list[Source]:
     for done, app in enumerate(missing):
         progress(done / len(missing))
         with suppress(Failure):  # its permissions stay unknown
-            parts += android.read(_shell("dumpsys", "package", app))
+            parts += android.parse(_shell("dumpsys", "package", app).splitlines())
     parts = [part for part in parts if part.format != phone.format]
     for part in parts[1:]:
         parts[0].absorb(part)

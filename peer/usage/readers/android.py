@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from datetime import date
 
 from peer.usage import names
+from peer.usage.readers.inputs import Input
+from peer.usage.readers.registry import reader
 from peer.usage.records.phone import LENGTHS, Period, Phone, Total
 from peer.usage.records.source import DAY, EPOCH, Facts, Installed, Source
 from ppmars.errors import Failure
 
 _SERIES = "|".join(LENGTHS)
 _USAGE = re.compile(r"\s*(In-memory \w+ stats|file=\d+|Last 24 hour events)")
+_ANY_DUMP = re.compile(rf"{_USAGE.pattern}|\s*package:(\S*=)?\w+\.\w|\s*Package \[\S+\] \(")
 _BLOCK = re.compile(rf"In-memory ({_SERIES}) stats")
 _STORED = re.compile(rf"interval=({_SERIES})")
 _FILES = re.compile(rf"({_SERIES}) stats files")
@@ -25,10 +28,14 @@ _SECTIONS = {
 }
 
 
-def read(text: str) -> list[Source]:
-    """Every kind of dump that the text holds: none, if it is something else."""
+@reader("Android", lambda file: any(map(_ANY_DUMP.match, file.lines)))
+def read(file: Input) -> list[Source]:
+    return parse(file.lines)
+
+
+def parse(lines: list[str]) -> list[Source]:
+    """Every kind of dump that the lines hold: none, if they are something else."""
     sources: list[Source] = []
-    lines = text.splitlines() if "ackage" in text or "user=" in text else []
     if any(map(_USAGE.match, lines)):
         sources.append(_usage(lines))
     if facts := _listed(lines) | _packages(lines):
@@ -97,7 +104,7 @@ def _add_total(phone: Phone, period: Period, line: str) -> None:
     elif iso := re.match(r"\d{4}-\d\d-\d\d", quoted.get(last, "")):  # before Android 9, localised
         day = (date.fromisoformat(iso[0]) - EPOCH).days
     launches = int(raw["appLaunchCount"][:9]) if "appLaunchCount" in raw else None
-    if (app := phone.note(raw["package"])) and seconds > 0:
+    if (app := phone.note(raw["package"], scheme="android")) and seconds > 0:
         period.totals[app] = Total(seconds, launches, day if day and day > 1 else None)
 
 
@@ -105,7 +112,7 @@ def _listed(lines: list[str]) -> dict[str, Facts]:
     """`package:NAME` or `package:PATH=NAME`, where the path may hold = too."""
     entries = (line.split()[0][8:] for line in lines if line.lstrip().startswith("package:"))
     packages = (entry.rpartition("=")[2] for entry in entries)
-    return {names.key(name): Facts() for name in packages if _is_package(name)}
+    return {names.key(name, "android"): Facts() for name in packages if _is_package(name)}
 
 
 def _packages(lines: list[str]) -> dict[str, Facts]:
@@ -129,7 +136,7 @@ def _packages(lines: list[str]) -> dict[str, Facts]:
         asked = found.get("requested")
         if asked is None and not shared:
             asked = found.get("granted", set() if lists_requests else None)
-        facts[names.key(name)] = Facts(
+        facts[names.key(name, "android")] = Facts(
             permissions=None if asked is None else tuple(sorted(asked)),
             granted_only=not lists_requests,
             preinstalled=any(re.match(r"(pkgF|f)lags=\[.* SYSTEM ", line) for line in entry),

@@ -7,6 +7,8 @@ import msgspec
 from msgspec import field
 
 from peer.usage import names
+from peer.usage.readers.inputs import Input
+from peer.usage.readers.registry import reader
 from peer.usage.records.source import Facts, Index
 
 
@@ -62,21 +64,22 @@ class _Index2(msgspec.Struct):
     packages: dict[str, _Package2]
 
 
-def read(data: bytes, version: int) -> list[Index]:
+@reader("F-Droid index", lambda file: {"repo", "packages"} <= file.keys.keys())
+def read(file: Input) -> list[Index]:
     facts = {}
-    if version == 1:
-        old = msgspec.json.decode(data, type=_Index1, strict=False)
+    if "apps" in file.keys:
+        old = file.json(_Index1)
         for app in old.apps:
             label = app.name or _english({k: v.name for k, v in app.localized.items() if v.name})
             builds = old.packages.get(app.package_name, [])
             facts[app.package_name] = _facts(label, app.categories, app.anti_features, builds)
     else:
-        for name, entry in msgspec.json.decode(data, type=_Index2, strict=False).packages.items():
+        for name, entry in file.json(_Index2).packages.items():
             about, versions = entry.metadata, entry.versions.values()
             flags = [flag for one in versions for flag in one.anti_features]
             manifests = [one.manifest for one in versions if one.manifest]
             facts[name] = _facts(_english(about.name), about.categories, flags, manifests)
-    keyed = {names.key(name): about for name, about in facts.items() if names.key(name)}
+    keyed = {key: about for name, about in facts.items() if (key := names.key(name, "android"))}
     return [Index(format="F-Droid index", name="f-droid", facts=keyed)] if keyed else []
 
 

@@ -1,14 +1,10 @@
 """macOS Screen Time's `knowledgeC.db`. Apple publishes no schema."""
 
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-
 from peer.usage import names
+from peer.usage.readers.inputs import Input
+from peer.usage.readers.registry import reader
 from peer.usage.records.timeline import Timeline
-from ppmars.errors import Failure
 
-ACCESS = "Check its permissions; on macOS, give the terminal Full Disk Access."
 _APPLE_EPOCH = 978_307_200
 _STREAMS = "/app/usage", "/app/inFocus"  # old systems have only the second
 _QUERY = """
@@ -19,20 +15,14 @@ _QUERY = """
 """
 
 
-def read(path: Path) -> list[Timeline]:
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            query = _QUERY.format(device="NULL", join="")
-            if any(row[1] == "ZDEVICEID" for row in database.execute("PRAGMA table_info(ZSOURCE)")):
-                join = "LEFT JOIN ZSOURCE ON ZOBJECT.ZSOURCE = ZSOURCE.Z_PK"
-                query = _QUERY.format(device="ZSOURCE.ZDEVICEID", join=join)
-            rows = next(
-                filter(None, (database.execute(query, [s]).fetchall() for s in _STREAMS)), []
-            )
-    except sqlite3.Error as error:
-        if "no such" in str(error):
-            raise Failure(f"this database is not Screen Time's knowledgeC.db ({error}).") from None
-        raise Failure(f"the database cannot be read ({error}). {ACCESS}") from None
+@reader("Screen Time", lambda file: "ZOBJECT" in file.tables)
+def read(file: Input) -> list[Timeline]:
+    with file.database() as database:
+        query = _QUERY.format(device="NULL", join="")
+        if any(row[1] == "ZDEVICEID" for row in database.execute("PRAGMA table_info(ZSOURCE)")):
+            join = "LEFT JOIN ZSOURCE ON ZOBJECT.ZSOURCE = ZSOURCE.Z_PK"
+            query = _QUERY.format(device="ZSOURCE.ZDEVICEID", join=join)
+        rows = next(filter(None, (database.execute(query, [s]).fetchall() for s in _STREAMS)), [])
 
     devices: dict[str, Timeline] = {}
     for bundle, start, end, synced_from in rows:
@@ -40,5 +30,5 @@ def read(path: Path) -> list[Timeline]:
         if device not in devices:
             devices[device] = Timeline(format="Screen Time", name=device, device=device)
         at, length = round((start + _APPLE_EPOCH) * 1000), round((end - start) * 1000)
-        devices[device].events.append((at, length, devices[device].number(bundle)))
+        devices[device].events.append((at, length, devices[device].number(bundle, scheme="bundle")))
     return list(devices.values())

@@ -10,7 +10,9 @@ from typing import NamedTuple, TypeVar
 from peer.usage import names
 from peer.usage.readers import cells, layout, sheets
 from peer.usage.readers.cells import Cell, Hints
+from peer.usage.readers.inputs import Input
 from peer.usage.readers.layout import UNITS, Layout, Row
+from peer.usage.readers.registry import Rank, reader
 from peer.usage.records.ledger import UNDATED, Amount, Ledger
 from peer.usage.records.source import Facts, Index, Source
 from ppmars.errors import Failure
@@ -31,19 +33,40 @@ class _Entry(NamedTuple):
     amount: Amount
 
 
-def read_text(text: str, path: Path, hints: Hints) -> list[Source]:
-    top, tried = text[: 1 << 16], []
-    for delimiter in sheets.DELIMITERS:
-        rows = list(islice(sheets.from_text(top, delimiter, strict=False), layout.HEADER_WITHIN))
-        if found := layout.find(rows, hints):
-            rows = list(sheets.from_text(text, delimiter))
-            return _sources([_Table("", rows, found, hints, delimiter == ",")], path)
-        tried.append(rows)
-    raise layout.missing(max(tried, key=lambda rows: sum(len(row) for _, row in rows)), hints)
+def _header(file: Input) -> tuple[str, Layout] | None:
+    """The delimiter with which the top of a text has a header, and that header."""
+    for delimiter in sheets.DELIMITERS if file.kind == "text" else "":
+        if found := layout.find(_top(file, delimiter), file.hints):
+            return delimiter, found
+    return None
 
 
-def read_workbook(data: bytes, path: Path, hints: Hints) -> list[Source]:
-    workbook = sheets.from_workbook(data)
+def _top(file: Input, delimiter: str) -> list[Row]:
+    return list(islice(sheets.from_text(file.start, delimiter, strict=False), layout.HEADER_WITHIN))
+
+
+def why_not(file: Input) -> Failure:
+    """Why a text is no table."""
+    tried = (_top(file, delimiter) for delimiter in sheets.DELIMITERS)
+    rows = max(tried, key=lambda rows: sum(len(row) for _, row in rows))
+    return layout.missing(rows, file.hints)
+
+
+@reader(
+    "table", lambda file: file.kind == "text" and (file.hints.columns or _header(file)), Rank.LIKELY
+)
+def read_text(file: Input) -> list[Source]:
+    text = file.text
+    if not (header := _header(file)):
+        raise why_not(file)
+    delimiter, found = header
+    rows = list(sheets.from_text(text, delimiter))
+    return _sources([_Table("", rows, found, file.hints, delimiter == ",")], file.path)
+
+
+@reader("workbook", lambda file: file.kind == "workbook")
+def read_workbook(file: Input) -> list[Source]:
+    workbook, path, hints = sheets.from_workbook(file.data), file.path, file.hints
     tables = [
         _Table(name, rows, found, hints, points=False)
         for name, rows in workbook.items()

@@ -8,6 +8,8 @@ from datetime import datetime
 
 import msgspec
 
+from peer.usage.readers.inputs import Input
+from peer.usage.readers.registry import reader
 from peer.usage.records.ledger import Ledger
 from ppmars.errors import Failure
 
@@ -21,14 +23,16 @@ class _Record(msgspec.Struct, rename="camel"):
     products: list[str] = []
 
 
-def read(records: list[msgspec.Raw]) -> list[Ledger]:
+@reader("Google My Activity", lambda file: file.item_keys & {"header", "products", "timestamp"})
+def read(file: Input) -> list[Ledger]:
     ledger = Ledger(format="Google My Activity", name="takeout", device="takeout")
-    decoded = map(msgspec.json.Decoder(_Record).decode, records)
+    decoded = map(msgspec.json.Decoder(_Record).decode, file.items)
     used = [(r, _STORE_LINK.match(r.title_url)) for r in decoded if "Android" in r.products]
     packages = {record.header: link[1] for record, link in used if link}
     for record, link in used:
         name = link[1] if link else packages.get(record.header, record.header)
-        if record.time and (app := ledger.note(name, record.header)):
+        scheme = "android" if link or record.header in packages else None
+        if record.time and (app := ledger.note(name, record.header, scheme)):
             when = record.time.replace(tzinfo=None).isoformat(timespec="milliseconds")
             ledger.rows.setdefault(app, {})[when] = None, 1
     if not ledger.rows:

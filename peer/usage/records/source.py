@@ -39,9 +39,9 @@ class Source(msgspec.Struct, kw_only=True, omit_defaults=True, tag_field="shape"
     device: str = ""  # empty if neither the input nor the user said
     facts: dict[str, Facts] = {}  # has every app that the source mentions
 
-    def note(self, name: str, label: str = "") -> str:
-        """Enter an app under its key, and return that."""
-        app = names.key(name)
+    def note(self, name: str, label: str = "", scheme: str | None = None) -> str:
+        """Enter an app under its key, and return that. `scheme` says what kind of name it is."""
+        app = names.key(name, scheme)
         if app and app not in self.facts:
             shown = names.tidy(label or name)[: names.MAX_BYTES].removesuffix(".exe")
             self.facts[app] = Facts("" if shown == app else shown)

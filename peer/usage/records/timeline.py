@@ -27,9 +27,10 @@ class Timeline(Source):
     fill: int = 0  # gaps up to this long are shared between the events on either side
     port: int | None = None  # of the local server that a running node reads again
 
-    def number(self, name: str, label: str = "") -> int:
+    def number(self, name: str, label: str = "", scheme: str | None = None) -> int:
         """Enter an app, and return the number that its events carry."""
-        return self.apps.setdefault(self.note(name, label) or self.note("unknown"), len(self.apps))
+        app = self.note(name, label, scheme) or self.note("unknown")
+        return self.apps.setdefault(app, len(self.apps))
 
     def absorb(self, newer: Self) -> None:
         super().absorb(newer)
