@@ -9,6 +9,7 @@ from peer.usage import summary
 from peer.usage.records.ledger import Ledger
 from peer.usage.records.phone import Phone
 from peer.usage.records.source import Index, Installed, Source
+from peer.usage.records.tally import Tally
 from peer.usage.records.timeline import Timeline
 from peer.usage.summarise import hidden_apps, owned, summarise
 from ppmars import storage
@@ -16,7 +17,7 @@ from ppmars.errors import Failure
 
 
 def load(home: Path) -> list[Source]:
-    kind = list[Timeline | Ledger | Phone | Installed | Index]
+    kind = list[Timeline | Ledger | Phone | Tally | Installed | Index]
     return list(storage.load(home / summary.HISTORY, kind) or [])
 
 
