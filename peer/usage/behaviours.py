@@ -26,6 +26,7 @@ class Use(NamedTuple):
     days: frozenset[int] = frozenset()  # every day of use
     last: int | None = None  # from a source that gives only the last day
     returned: bool = False  # such a source shows use in an earlier period too
+    until: int | None = None  # the record is complete up to this day, whatever was used
 
     @property
     def last_day(self) -> int | None:
