@@ -1,6 +1,5 @@
 """The commands that manage a group."""
 
-import shutil
 import sys
 
 import click
@@ -98,8 +97,7 @@ def leave(group: str | None, yes: bool, as_json: bool) -> None:
         told = control.call(group, "leave")["told"]
     except control.NotRunning:
         told = 0
-    with storage.locked(folders.folder(group) / folders.STATE):
-        shutil.rmtree(folders.folder(group))
+    storage.remove_folder(folders.folder(group), folders.folder(group) / folders.STATE)
     if as_json:
         print_json({"left": group, "told": told})
     else:

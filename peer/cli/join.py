@@ -1,7 +1,6 @@
 """`peer join`."""
 
 import getpass
-import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,7 +8,7 @@ from functools import partial
 import click
 
 from peer.group import folders
-from ppmars import storage
+from ppmars import storage, system
 from ppmars.console import json_option, print_json, say
 from ppmars.errors import Failure
 from ppmars_transport.options import discovery_option, listen_option, whole_address
@@ -84,7 +83,7 @@ def join(
 
 
 def invitation(group: str, code: str) -> str:
-    return f"peer join --group {shlex.quote(group)} --invite {code}"
+    return f"peer join --group {system.quote(group)} --invite {code}"
 
 
 def _preview() -> None:

@@ -1,11 +1,9 @@
-"""The running node's side of `peer.service.control`: what each command does, and the socket."""
+"""The running node's side of `peer.service.control`: what each command does."""
 
 import json
 import logging
 import math
-import socket
 from collections.abc import Callable
-from contextlib import chdir, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,9 +13,9 @@ import trio
 from peer.group import founder
 from peer.node.requester import Requester
 from peer.recommending import results
-from peer.service import control
 from peer.usage import profile
 from ppmars.errors import Failure
+from ppmars_transport.local import AsyncLine
 from protocol import names
 from protocol.messages import Reason
 
@@ -122,25 +120,12 @@ class Commands:
         return found[0]
 
 
-def listen(folder: Path) -> trio.SocketListener:
-    """The caller holds the folder's lock, so a socket that is already there is a dead one."""
-    folder.chmod(0o700)
-    bound = socket.socket(socket.AF_UNIX)
-    with chdir(folder):
-        Path(control.SOCKET).unlink(missing_ok=True)
-        bound.bind(control.SOCKET)
-        Path(control.SOCKET).chmod(0o600)
-    bound.listen()
-    return trio.SocketListener(trio.socket.from_stdlib_socket(bound))
-
-
-async def serve(commands: Commands, stream: trio.SocketStream) -> None:
+async def serve(commands: Commands, line: AsyncLine) -> None:
     """Run one command. If its caller goes away, it is cancelled."""
     replies, outbox = trio.open_memory_channel[dict[str, Any]](math.inf)
 
     async def run(options: dict[str, Any]) -> None:
         with replies:
-            replies.send_nowait({})  # tells the caller that we are not frozen
             try:
                 command = getattr(commands, options.pop("command"))
                 result = await command(
@@ -156,20 +141,14 @@ async def serve(commands: Commands, stream: trio.SocketStream) -> None:
                 )
 
     async def write() -> None:
-        with suppress(trio.BrokenResourceError):
-            async for reply in outbox:
-                await stream.send_all(json.dumps(reply).encode() + b"\n")
+        async for reply in outbox:
+            await line.send(json.dumps(reply).encode())
 
-    with suppress(trio.BrokenResourceError, ValueError):
-        line = b""
-        while not line.endswith(b"\n") and (data := await stream.receive_some()):
-            line += data
-        options = json.loads(line)
+    if frame := await line.receive():
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(run, options)
+            nursery.start_soon(run, json.loads(frame))
             nursery.start_soon(write)
-            with suppress(trio.BrokenResourceError):
-                await stream.receive_some()
+            await line.receive()
             nursery.cancel_scope.cancel()
     if commands.leaving:
         commands.stop.set()

@@ -1,49 +1,37 @@
-"""How a command reaches the running node: a Unix socket in the group's owner-only folder.
+"""How a command calls the running node, over `ppmars.channel`.
 
-A command is one line of JSON. The node replies with lines of progress, then a result or an error.
+A command is one frame of JSON. The node replies with frames of progress, then a result or an error.
 """
 
 import json
-import shlex
-import socket
 from collections.abc import Callable
-from contextlib import chdir, suppress
+from contextlib import suppress
 from typing import Any
 
 from peer.group import folders
+from ppmars import channel, system
+from ppmars.channel import NotRunning as NotRunning
 from ppmars.errors import Failure
 
-SOCKET = "node.sock"
-
 _SILENCE = 300.0
-_GREETING = 10.0
-
-
-class NotRunning(Failure):
-    pass
 
 
 def call(
     group: str, command: str, progress: Callable[[str], None] = lambda _: None, **options: object
 ) -> Any:
-    with socket.socket(socket.AF_UNIX) as channel:
-        channel.settimeout(_GREETING)
-        try:
-            with chdir(folders.folder(group)):  # a socket's path may have only about 100 bytes
-                channel.connect(SOCKET)
-        except (FileNotFoundError, ConnectionError):
-            raise NotRunning(
-                f"Your node is not running. Start `peer join --group {shlex.quote(group)}` "
-                "in another terminal, and leave it running."
-            ) from None
-        with suppress(TimeoutError, ConnectionError), channel.makefile("rb") as lines:
-            channel.sendall(json.dumps({"command": command, **options}).encode() + b"\n")
-            for reply in map(json.loads, lines):
-                channel.settimeout(_SILENCE)
+    try:
+        with channel.connect(folders.folder(group)) as line, suppress(TimeoutError):
+            line.send(json.dumps({"command": command, **options}).encode())
+            while frame := line.receive(_SILENCE):
+                reply = json.loads(frame)
                 if "error" in reply:
                     raise Failure(reply["error"])
                 if "result" in reply:
                     return reply["result"]
-                if "progress" in reply:
-                    progress(reply["progress"])
+                progress(reply["progress"])
+    except NotRunning:
+        raise NotRunning(
+            f"Your node is not running. Start `peer join --group {system.quote(group)}` "
+            "in another terminal, and leave it running."
+        ) from None
     raise Failure("Your node stopped answering. Check the terminal in which `peer join` runs.")

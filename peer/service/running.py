@@ -18,7 +18,7 @@ from peer.service.commands import Commands
 from peer.usage import profile
 from ppmars import storage
 from ppmars.errors import Failure
-from ppmars_transport import Transport, discovery
+from ppmars_transport import Transport, discovery, local
 from ppmars_transport.discovery import Discovery
 from ppmars_transport.libp2p import open_transport
 from ppmars_transport.runtime import in_thread
@@ -84,9 +84,7 @@ async def stay_online(settings: Settings, terminal: Terminal) -> None:
         nursery.start_soon(node.tend)
         nursery.start_soon(_fail_when_evicted, node)
         nursery.start_soon(_refresh, home, terminal)
-        nursery.start_soon(
-            trio.serve_listeners, partial(commands.serve, served), [commands.listen(folder)]
-        )
+        await nursery.start(local.serve, folder, partial(commands.serve, served))
         await requester.key()
         gc.freeze()  # libp2p's modules are many, and never garbage
         terminal.online(names.whole_address(transport.addresses[0], node.id))

@@ -87,7 +87,7 @@ def test_managing_a_group(lab):
     port = ["--listen", address.partition("/p2p")[0], "--no-discovery"]
     assert "Cannot listen" in error(lab, "eve", "peer", "join", "--group", "other", *port)
     folder = lab.folder / "ann" / "groups" / "hobbies"
-    assert {stat.S_IMODE(path.stat().st_mode) for path in folder.iterdir()} == {0o600}
+    assert {stat.S_IMODE(path.stat().st_mode) for path in folder.rglob("*.*")} == {0o600}
 
     code = lab.run("ann", "peer", "invite")[1].split()[-1]
     assert "mistyped" in error(lab, "ben", "peer", "join", "--invite", code[:-1], *LOOPBACK)

@@ -1,0 +1,79 @@
+"""All that differs between Linux, macOS and Windows. No other module asks which one it is on."""
+
+import os
+import re
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+WINDOWS = sys.platform == "win32"
+
+_SHARING_PATIENCE = 5.0
+
+
+@contextmanager
+def lock(path: Path, patience: float | None) -> Iterator[bool]:
+    """Lock a file until the block or the process ends. Yields False if the wait was in vain."""
+    from filelock import FileLock, Timeout
+
+    file = FileLock(path, mode=0o600, thread_local=False)
+    with suppress(Timeout):
+        file.acquire(-1 if patience is None else patience, poll_interval=0.01)
+    try:
+        yield file.is_locked
+    finally:
+        file.release()
+
+
+def when_unshared(action: Callable[[], T]) -> T:
+    """Read, replace or delete a file. Windows refuses for as long as another process does so."""
+    deadline = time.monotonic() + _SHARING_PATIENCE
+    while WINDOWS and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.005)
+    return action()
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a folder's entries outlast a power cut. Windows and some file systems cannot."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def quote(text: str) -> str:
+    """One argument of a line to paste into a shell.
+
+    The line may go to a friend on another system, so it takes the form that sh, cmd.exe and
+    PowerShell all read alike, if there is one. Otherwise it suits the shell that started us.
+    """
+    if re.fullmatch(r"[\w./:+-]+", text):
+        return text
+    if not re.search(r'["$`%!\\\u201c-\u201e]', text):
+        return f'"{text}"'
+    if not WINDOWS:
+        return shlex.quote(text)
+    if _in_powershell():
+        return "'" + re.sub(r"['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"
+    # The inner quoting is for the program's own parser, and the carets take it past cmd.exe.
+    inner = re.sub(r'(\\*)("|\Z)', lambda m: m[1] * 2 + (m[2] and '\\"'), text)
+    return re.sub(r'["%!^&|<>()]', r"^\g<0>", f'"{inner}"')
+
+
+def _in_powershell() -> bool:
+    import psutil
+
+    with suppress(psutil.Error):
+        parents = psutil.Process().parents()
+        return any(each.name().lower() in ("powershell.exe", "pwsh.exe") for each in parents)
+    return False
