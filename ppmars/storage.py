@@ -24,6 +24,10 @@ class Busy(Failure):
     """Another process holds the lock."""
 
 
+class Damaged(Failure):
+    """A file does not hold what `save` wrote. One of a newer format is not damaged."""
+
+
 class Inaccessible(Failure, OSError):
     """The system refused a file, which the message names."""
 
@@ -54,9 +58,10 @@ def load(path: Path, kind: type[T], format: int = 1, *, advice: str = _ADVICE) -
     """
     if (file := _read(path, advice)) is None:
         return None
-    if file.format != format:
-        step = "Upgrade ppmars." if file.format > format else advice
-        raise Failure(f"{path} has format {file.format}, not {format}. {step}")
+    if file.format > format:
+        raise Failure(f"{path} has format {file.format}, not {format}. Upgrade ppmars.")
+    if file.format < format:
+        raise Damaged(f"{path} has format {file.format}, not {format}. {advice}")
     return _decode(path, file.data, kind, advice)
 
 
@@ -140,7 +145,7 @@ def _decode(path: Path, content: bytes | msgspec.Raw, kind: type[T], advice: str
     try:
         return msgspec.json.decode(content, type=kind)
     except (ValueError, RecursionError, msgspec.DecodeError) as error:
-        raise Failure(f"{path} is damaged ({error}). {advice}") from None
+        raise Damaged(f"{path} is damaged ({error}). {advice}") from None
 
 
 def _lock_of(path: Path) -> Path:
