@@ -18,7 +18,7 @@ from peer.recommending.permissions import VOCABULARY, resources
 from peer.usage.profile import Profile
 from ppmars.console import print_table
 from protocol.answers import answers
-from protocol.similarity import sums_in_the_clear
+from protocol.scoring.similarity import sums_in_the_clear
 from simulation import datasets, groups
 from simulation.experiments import metrics, report
 from simulation.harness import clear

@@ -12,8 +12,8 @@ import time
 
 from heu import phe as heu
 
-from protocol.scoring import Scoring
-from protocol.similarity import QUERY_BOUND
+from protocol.scoring.layouts import Scoring
+from protocol.scoring.similarity import QUERY_BOUND
 from protocol.tally import CATALOGUE_SIZE
 from sharing.paillier import KEY_BITS, PrivateKey
 

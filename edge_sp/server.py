@@ -12,7 +12,7 @@ from ppmars_transport import discovery
 from ppmars_transport.driver import Driver
 from ppmars_transport.libp2p import open_transport
 from protocol import names
-from protocol.edge import Edge
+from protocol.scoring.multiplier import Edge
 from protocol.limits import Pace
 from protocol.wire import Id
 from sharing.keys import Identity

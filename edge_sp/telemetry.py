@@ -15,7 +15,7 @@ from prometheus_client import (
 )
 
 from ppmars.errors import Failure
-from protocol.edge import Ending
+from protocol.scoring.multiplier import Ending
 
 
 class Telemetry:

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Collection
 
-from protocol.group import Group
+from protocol.group.group import Group
 from protocol.messages import (
     Decline,
     Echo,
@@ -15,7 +15,7 @@ from protocol.messages import (
     RollCall,
     Send,
 )
-from protocol.rounds import Fault, Lead
+from protocol.scoring.rounds import Fault, Lead
 
 
 def nonce() -> bytes:

@@ -1,20 +1,38 @@
-"""Hashes and keyed coins. Each use has its own label, and every label is listed here."""
+"""Hashes and randomness. Each use of a hash has its own label, and every label is listed here."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable
 from enum import Enum
+from typing import TypeAlias
+
+Randomness: TypeAlias = Callable[[int], bytes]
+"""Gives so many random bytes. Nodes pass the operating system's; a test may pass a seeded one."""
 
 
 class Label(bytes, Enum):
-    ANSWER = b"answer"
-    REPORT_ORDER = b"report order"
-    REPORT = b"report"
-    REPORT_KEY = b"report key"
     SIGNATURE = b"signature"
     GROUP = b"group"
+    GROUP_KEY = b"group key"
+    FIRST_KEY = b"first key"
     BEACON = b"beacon"
     INVITE = b"invite"
-    ADDRESSES = b"addresses"
+
+    POSITION = b"position"
+    COINS = b"coins"
+    VOTE = b"vote"
+    VOTE_ORDER = b"vote order"
+    ANSWER = b"answer"
+    BLUR = b"blur"
+
+    BALLOT = b"ballot"
+    BOX = b"ballot box"
+    FREE_SHARE = b"free share"
+    SEED = b"seed commitment"
+    WEIGHTS = b"weights"
+    ZERO = b"zero"
+    DISCLOSURE = b"disclosure"
+    RESULT = b"result"
+
     LEAF = b"share leaf"
     BRANCH = b"share branch"
     FINGERPRINT = b"fingerprint"
@@ -31,12 +49,6 @@ def digest(label: Label, *parts: bytes) -> bytes:
     return state.digest()
 
 
-def coins(key: bytes, label: Label, names: Iterable[str]) -> list[float]:
-    """One pseudo-random number in [0, 1) for each name: keyed BLAKE2b."""
-    keyed = hashlib.blake2b(key=key, person=label, digest_size=6)
-    tossed = []
-    for name in names:
-        state = keyed.copy()
-        state.update(name.encode())
-        tossed.append(int.from_bytes(state.digest()) / 2**48)
-    return tossed
+def below(random: Randomness, bound: int) -> int:
+    """Within 2^-128 of uniform."""
+    return int.from_bytes(random(bound.bit_length() // 8 + 17)) % bound

@@ -53,7 +53,7 @@ def join(
     as_json: bool,
 ) -> None:
     """Stay online in a group, founding it if it is new."""
-    from protocol.invite import parse
+    from protocol.group.invite import parse
 
     invite = parse(code) if code is not None else None
     group = group or (invite.group if invite else folders.chosen(None))

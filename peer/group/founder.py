@@ -9,8 +9,8 @@ from peer.group.state import Notes, State
 from ppmars.errors import Failure
 from protocol import limits
 from protocol.documents import Charter, Member, Membership
-from protocol.group import Group
-from protocol.invite import Invite
+from protocol.group.group import Group
+from protocol.group.invite import Invite
 from protocol.messages import Join, News, Reason, Refused, Welcome
 from protocol.wire import Signed, sign
 from sharing.derive import Label, digest

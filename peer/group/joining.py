@@ -11,8 +11,8 @@ from ppmars.errors import Failure
 from ppmars_transport import Transport
 from protocol import messages, wire
 from protocol.documents import Location
-from protocol.group import Group, group_of
-from protocol.invite import Invite
+from protocol.group.group import Group, group_of
+from protocol.group.invite import Invite
 from protocol.messages import Decline, Join, Welcome
 from protocol.rollcall import nonce
 from protocol.wire import BadMessage, sign

@@ -12,7 +12,7 @@ from ppmars import storage
 from ppmars.errors import Failure
 from protocol import limits
 from protocol.documents import Permissions
-from protocol.group import Group
+from protocol.group.group import Group
 from protocol.messages import News
 from protocol.wire import BadMessage, Hash, Id, Signed
 from sharing.keys import Identity

@@ -6,7 +6,7 @@ from peer.group.standing import Standing
 from peer.node.presence import Node
 from ppmars.errors import Failure
 from protocol.messages import Reason
-from protocol.rounds import Cause, Fault, Setback
+from protocol.scoring.rounds import Cause, Fault, Setback
 
 _EDGES_TRIED = 3
 _NAMES_SHOWN = 5

@@ -12,7 +12,7 @@ from peer.node.device import Device
 from ppmars.errors import Failure
 from protocol import limits
 from protocol.census import Reporter
-from protocol.ceremony import Holder
+from protocol.scoring.ceremony import Holder
 from protocol.documents import Purpose, Share
 from protocol.limits import Pace, RateLimit
 from protocol.messages import (
@@ -26,9 +26,9 @@ from protocol.messages import (
     Send,
     Swap,
 )
-from protocol.rounds import Round
-from protocol.scoring import PlainSum, Scoring
-from protocol.summing import Contribute, Contributor
+from protocol.scoring.rounds import Round
+from protocol.scoring.layouts import PlainSum, Scoring
+from protocol.scoring.summing import Contribute, Contributor
 from sharing.paillier import Ciphertext, PublicKey
 
 _EARLY_SHARES, _SHARE_BYTES = 32, 1024

@@ -14,8 +14,8 @@ from ppmars_transport import Transport
 from ppmars_transport.driver import Driver
 from protocol import names
 from protocol.documents import Location
-from protocol.edge import Edge
-from protocol.group import Group
+from protocol.scoring.multiplier import Edge
+from protocol.group.group import Group
 from protocol.limits import Pace
 from protocol.messages import (
     Batch,
@@ -38,7 +38,7 @@ from protocol.messages import (
     Upload,
 )
 from protocol.rollcall import Knocker, RollCaller
-from protocol.rounds import Lead
+from protocol.scoring.rounds import Lead
 from protocol.wire import sign
 
 CONTACTS = 16

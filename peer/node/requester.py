@@ -15,12 +15,12 @@ from peer.node.presence import Node
 from peer.recommending import ranking
 from ppmars.errors import Failure
 from protocol.census import Tallier
-from protocol.ceremony import Convener
+from protocol.scoring.ceremony import Convener
 from protocol.documents import Catalogue, Purpose, Request
 from protocol.messages import News
-from protocol.rounds import Lead, Round, Setback
-from protocol.scoring import PlainSum, Scoring
-from protocol.summing import Asker, Contributor
+from protocol.scoring.rounds import Lead, Round, Setback
+from protocol.scoring.layouts import PlainSum, Scoring
+from protocol.scoring.summing import Asker, Contributor
 from protocol.wire import sign
 from sharing.keys import OneTimeKey
 from sharing.paillier import Ciphertext, OutOfRange, PrivateKey

@@ -15,7 +15,7 @@ import numpy as np
 from peer.recommending import poisson
 from peer.recommending.permissions import Level
 from peer.recommending.poisson import Array, Model, Prior, Settings
-from protocol.answers import flip_rate
+from protocol.poll.votes import ANSWER_EPSILON, flip_rate
 
 Permissions = Sequence[int | None]
 
@@ -24,7 +24,7 @@ BOUND = 2**16 - 1
 """No entry of a contribution is negative or larger than this."""
 
 LEVEL = Level.SENSITIVE
-SETTINGS = Settings(4, Prior(1.3), Prior(1.5), Prior(1.5), background=flip_rate())
+SETTINGS = Settings(4, Prior(1.3), Prior(1.5), Prior(1.5), background=flip_rate(ANSWER_EPSILON))
 """A group is too small to fill more factors. The background rate accounts for decoy answers."""
 ROUNDS = 10
 """Members keep nothing between steps, so each fits its u afresh, in this many rounds."""

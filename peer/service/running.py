@@ -23,7 +23,7 @@ from ppmars_transport.discovery import Discovery
 from ppmars_transport.libp2p import open_transport
 from ppmars_transport.runtime import in_thread
 from protocol import invite, limits, names
-from protocol.invite import Invite
+from protocol.group.invite import Invite
 from protocol.wire import Id
 from sharing.keys import Identity
 

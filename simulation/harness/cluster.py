@@ -31,7 +31,7 @@ from ppmars_transport.driver import Driver
 from ppmars_transport.memory import Network
 from protocol import limits
 from protocol.documents import Location, Member
-from protocol.edge import Edge
+from protocol.scoring.multiplier import Edge
 from protocol.limits import Pace
 from protocol.messages import News
 from protocol.wire import sign

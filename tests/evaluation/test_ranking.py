@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from peer.recommending import ranking
-from protocol.similarity import Sums, sums_in_the_clear
+from protocol.scoring.similarity import Sums, sums_in_the_clear
 from simulation import datasets
 from simulation.harness import clear
 

@@ -10,7 +10,7 @@ from ppmars.errors import Failure
 from protocol import messages
 from protocol.documents import Catalogue, Purpose
 from protocol.messages import News, Propose
-from protocol.rounds import Round
+from protocol.scoring.rounds import Round
 from protocol.wire import sign
 from sharing.keys import OneTimeKey
 from simulation.harness.cluster import EDGE, open_cluster

@@ -14,7 +14,7 @@ from ppmars.errors import Failure
 from protocol import similarity, wire
 from protocol.documents import Request
 from protocol.messages import Collect, Order, Product, Upload
-from protocol.scoring import Scoring
+from protocol.scoring.layouts import Scoring
 from sharing import paillier
 from sharing.paillier import CIPHERTEXT_BYTES, OutOfRange
 from simulation.harness.cluster import EDGE

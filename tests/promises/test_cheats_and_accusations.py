@@ -19,7 +19,7 @@ from protocol.messages import (
     Reason,
     Swap,
 )
-from protocol.rounds import Round
+from protocol.scoring.rounds import Round
 from sharing import shamir
 from simulation.harness.cluster import EDGE
 

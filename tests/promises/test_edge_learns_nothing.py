@@ -10,10 +10,10 @@ from peer.recommending import training
 from ppmars.errors import Failure
 from protocol import limits, wire
 from protocol.documents import Confirmation, Membership, Request
-from protocol.edge import Edge
+from protocol.scoring.multiplier import Edge
 from protocol.limits import Pace
 from protocol.messages import Collect, Complain, Decline, Knock, Order, Product, Reason, Upload
-from protocol.scoring import Scoring
+from protocol.scoring.layouts import Scoring
 from protocol.wire import BadMessage, sign
 from sharing import paillier
 from sharing.keys import Identity, OneTimeKey

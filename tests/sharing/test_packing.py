@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from protocol.scoring import Scoring
+from protocol.scoring.layouts import Scoring
 from sharing.packing import Slots
 from sharing.paillier import PLAINTEXT_BITS, OutOfRange
 

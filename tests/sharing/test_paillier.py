@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from protocol import similarity
-from protocol.scoring import Scoring
+from protocol.scoring.layouts import Scoring
 from sharing import masks, paillier
 from sharing.paillier import PLAINTEXT_BITS, OutOfRange, PublicKey
 

@@ -17,7 +17,7 @@ from ppmars_transport import lan, link
 from ppmars_transport.driver import Driver
 from ppmars_transport.libp2p import open_transport
 from protocol import limits, messages, names, wire
-from protocol.edge import Edge
+from protocol.scoring.multiplier import Edge
 from sharing.keys import Identity
 
 DEAD = "/ip4/127.0.0.1/tcp/1"

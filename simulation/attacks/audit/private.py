@@ -14,12 +14,12 @@ from typing import TypeVar
 
 from protocol import messages
 from protocol.census import SEALED_BYTES, Tallier
-from protocol.ceremony import Convener, Holder
+from protocol.scoring.ceremony import Convener, Holder
 from protocol.documents import Catalogue, Confirmation, Purpose, Request
 from protocol.messages import News, Order, Pile, Product, Send, Upload
-from protocol.rounds import Round
-from protocol.scoring import Scoring
-from protocol.similarity import Sums
+from protocol.scoring.rounds import Round
+from protocol.scoring.layouts import Scoring
+from protocol.scoring.similarity import Sums
 from protocol.wire import sign
 from sharing import masks, paillier, reports
 from sharing.keys import OneTimeKey

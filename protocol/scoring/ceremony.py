@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from protocol.documents import Commitment, Confirmation, Share
 from protocol.messages import Complain, Confirm, Message, Propose, Send, Swap
-from protocol.rounds import Fault, Lead, Round
+from protocol.scoring.rounds import Fault, Lead, Round
 from protocol.wire import BadMessage, Signed, sign
 from sharing import commitments, shamir
 from sharing.derive import Label, digest

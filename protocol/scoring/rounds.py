@@ -17,7 +17,7 @@ from functools import cached_property
 from typing import Self, TypeAlias
 
 from protocol.documents import Plan, Purpose
-from protocol.group import Group
+from protocol.group.group import Group
 from protocol.messages import Complain, Decline, Message, Reason, Refused, Send
 from protocol.wire import BadMessage, Signed, sign
 from sharing.keys import Identity

@@ -26,19 +26,19 @@ class Sums:
     """The sum of w_j."""
     weighted: list[int]
     """The sum of w_j z_j."""
-    votes: list[int]
+    yeses: list[int]
     """The sum of z_j."""
     sizes: list[int]
     """The sum of |z_j| z_j."""
 
 
 def sums_in_the_clear(query: Sequence[int], rows: Sequence[Sequence[bool]]) -> Sums:
-    total, (weighted, votes, sizes) = 0, ([0] * len(query) for _ in range(3))
+    total, (weighted, yeses, sizes) = 0, ([0] * len(query) for _ in range(3))
     for row in rows:
         similarity, size = sum(compress(query, row)), sum(row)
         total += similarity
         for app in compress(range(len(row)), row):
             weighted[app] += similarity
-            votes[app] += 1
+            yeses[app] += 1
             sizes[app] += size
-    return Sums(len(rows), total, weighted, votes, sizes)
+    return Sums(len(rows), total, weighted, yeses, sizes)

@@ -8,7 +8,7 @@ A member uploads once for each step, in order: no mask ever covers two uploads.
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
-from protocol.ceremony import Holder
+from protocol.scoring.ceremony import Holder
 from protocol.documents import Confirmation, Purpose, Request
 from protocol.messages import (
     Collect,
@@ -24,7 +24,7 @@ from protocol.messages import (
     Send,
     Upload,
 )
-from protocol.rounds import Fault, Lead, Round
+from protocol.scoring.rounds import Fault, Lead, Round
 from protocol.wire import BadMessage, Signed
 from sharing import keys, masks, paillier
 from sharing.derive import Label

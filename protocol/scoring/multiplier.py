@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from protocol.documents import Confirmation, Request
-from protocol.group import group_of
+from protocol.group.group import group_of
 from protocol.limits import Pace, RateLimit
 from protocol.messages import (
     Collect,

@@ -1,4 +1,4 @@
-"""`protocol.similarity` under Paillier: the requester's query, a member's part, and the sums.
+"""`protocol.scoring.similarity` under Paillier: the requester's query, a member's part, and the sums.
 
 Two entries of the query share a ciphertext, Enc(q0 + q1 B), where B is one slot. A member
 multiplies together those whose first app it has, and apart from them those whose second it has:
@@ -19,7 +19,7 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import TypeVar
 
-from protocol.similarity import QUERY_BOUND, Sums
+from protocol.scoring.similarity import QUERY_BOUND, Sums
 from sharing import paillier
 from sharing.packing import Slots
 from sharing.paillier import PLAINTEXT_BITS, Ciphertext, PrivateKey, PublicKey
@@ -80,8 +80,8 @@ class Scoring:
         for values in map(self._slots.unpack, key.decrypt_all(product)):
             weighted += values[1 : 2 * self.run : 2]
             counts += values[2 * self.run + 1 :]
-        votes, sizes = counts[0 : 2 * apps : 2], counts[1 : 2 * apps : 2]
-        return Sums(self._members, weighted[apps], weighted[:apps], votes, sizes)
+        yeses, sizes = counts[0 : 2 * apps : 2], counts[1 : 2 * apps : 2]
+        return Sums(self._members, weighted[apps], weighted[:apps], yeses, sizes)
 
 
 class PlainSum:

@@ -1,0 +1,1 @@
+"""A group as its log tells it: entries, their rules, forks, keepers and invites."""

@@ -1,0 +1,1 @@
+"""Storing and forwarding, so that no two people need be online together."""

@@ -1,0 +1,1 @@
+"""The poll: votes, ballots, counts, and the catalogue that follows from a count."""
