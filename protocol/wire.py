@@ -1,4 +1,8 @@
-"""How messages and signed documents become bytes: msgpack, checked for size and type first."""
+"""How messages and signed documents become bytes: a version byte, and then msgpack.
+
+Each kind of record has a number that is never given to another: 1 to 31 for messages, and from 32
+for what they carry. tests/wire/vectors.json pins them, so that a change there is a new version.
+"""
 
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
@@ -12,11 +16,16 @@ from sharing import keys
 from sharing.derive import Label, digest
 from sharing.keys import Identity
 
-VERSION = 1
+VERSION = 2
 
 Id = Annotated[bytes, Meta(min_length=32, max_length=32)]
 Hash = Id
-Count = Annotated[int, Meta(ge=0, lt=2**53)]
+Number = Annotated[int, Meta(ge=0, lt=2**53)]
+
+Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_LENGTH)]
+Addresses = Annotated[
+    tuple[Annotated[str, Meta(max_length=64)], ...], Meta(max_length=limits.ADDRESSES)
+]
 
 T = TypeVar("T")
 
@@ -25,11 +34,17 @@ class BadMessage(Exception):
     """The peer's mistake, not ours."""
 
 
-class Record(msgspec.Struct, frozen=True, array_like=True, tag=True, forbid_unknown_fields=True):
-    """A msgpack array that starts with its kind, so that no kind can pass for another."""
+class OtherVersion(BadMessage):
+    def __init__(self, frame: bytes) -> None:
+        super().__init__("a message is of another protocol version")
+        self.frame = frame
 
 
-class Signed(Record, frozen=True, dict=True):
+class Record(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
+    """A msgpack array that starts with its `tag`, so that no kind can pass for another."""
+
+
+class Signed(Record, frozen=True, tag=32, dict=True, weakref=True):
     """A document as its signer encoded it."""
 
     signer: Id
@@ -52,25 +67,25 @@ class Signed(Record, frozen=True, dict=True):
         return document
 
 
-def sign(identity: Identity, document: Record) -> Signed:
-    body = encode(document)
+def sign(identity: Identity, document: Record, version: int = VERSION) -> Signed:
+    body = encode(document, version)
     return Signed(identity.id, body, identity.sign(digest(Label.SIGNATURE, identity.id, body)))
 
 
-def encode(record: Record) -> bytes:
+def encode(record: Record, version: int = VERSION) -> bytes:
     packed: bytes = msgpack.packb(msgspec.to_builtins(record, builtin_types=(bytes,)))
-    return bytes([VERSION]) + packed
+    return bytes([version]) + packed
 
 
-def decode(data: bytes, kind: Any) -> Any:
+def decode(data: bytes, kind: Any, version: int = VERSION) -> Any:
     """A record of `kind`, which may be a union. Anything else is a BadMessage."""
     if len(data) > limits.FRAME_BYTES:
         raise BadMessage("a message is too large")
-    if data[:1] != bytes([VERSION]):
-        raise BadMessage("a message is of another protocol version")
+    if data[:1] != bytes([version]):
+        raise OtherVersion(data)
     try:
         raw = msgpack.unpackb(
-            memoryview(data)[1:], max_array_len=limits.MEMBERS, max_map_len=0, max_ext_len=0
+            memoryview(data)[1:], max_array_len=limits.ARRAY_ITEMS, max_map_len=0, max_ext_len=0
         )
         return msgspec.convert(raw, kind, builtin_types=(bytes,))
     except (ValueError, msgspec.ValidationError, msgpack.UnpackException) as error:

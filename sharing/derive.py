@@ -14,6 +14,7 @@ class Label(bytes, Enum):
     GROUP = b"group"
     GROUP_KEY = b"group key"
     FIRST_KEY = b"first key"
+    SEAL = b"seal"
     BEACON = b"beacon"
     INVITE = b"invite"
 
@@ -25,7 +26,7 @@ class Label(bytes, Enum):
     BLUR = b"blur"
 
     BALLOT = b"ballot"
-    BOX = b"ballot box"
+    HEADER = b"ballot header"
     FREE_SHARE = b"free share"
     SEED = b"seed commitment"
     WEIGHTS = b"weights"

@@ -1,17 +1,18 @@
 """Shamir's (T, L) secret sharing over a prime field."""
 
-import secrets
 from collections.abc import Mapping, Sequence
+
+from sharing.derive import Randomness, below
 
 PRIME = 2**255 - 19
 ELEMENT_BYTES = 32
 
 
-def split(secret: int, threshold: int, holders: int, prime: int = PRIME) -> list[int]:
+def split(secret: int, threshold: int, holders: int, random: Randomness, prime: int = PRIME) -> list[int]:
     """The shares at x = 1 ... holders, of which any `threshold` give the secret."""
     if not 1 <= threshold <= holders < prime:
         raise ValueError(f"cannot split {threshold} of {holders}")
-    polynomial = [secret, *(secrets.randbelow(prime) for _ in range(threshold - 1))]
+    polynomial = [secret, *(below(random, prime) for _ in range(threshold - 1))]
     return [evaluate(polynomial, x, prime) for x in range(1, holders + 1)]
 
 
