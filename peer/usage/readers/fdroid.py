@@ -1,4 +1,4 @@
-"""An F-Droid index, v1 or v2: labels, categories, and the newest version's permissions."""
+"""An F-Droid index, v1 or v2: labels, categories, and the newest stable version's permissions."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -22,6 +22,7 @@ class _App1(msgspec.Struct, rename="camel"):
     localized: dict[str, _Text] = {}
     categories: list[str] = []
     anti_features: list[str] = []
+    suggested_version_code: str | int | None = None  # later builds are betas
 
 
 class _Permission1(msgspec.Struct, array_like=True):
@@ -48,6 +49,7 @@ class _Manifest(msgspec.Struct):
 class _Version2(msgspec.Struct, rename="camel"):
     manifest: _Manifest | None = None
     anti_features: dict[str, Any] = {}
+    release_channels: list[str] = []  # none for a stable build
 
 
 class _Metadata(msgspec.Struct):
@@ -72,13 +74,20 @@ def read(file: Input) -> list[Index]:
         for app in old.apps:
             label = app.name or _english({k: v.name for k, v in app.localized.items() if v.name})
             builds = old.packages.get(app.package_name, [])
-            facts[app.package_name] = _facts(label, app.categories, app.anti_features, builds)
+            suggested = str(app.suggested_version_code)
+            stable = [b for b in builds if suggested.isdecimal() and b.code <= int(suggested[:20])]
+            facts[app.package_name] = _facts(
+                label, app.categories, app.anti_features, stable or builds
+            )
     else:
         for name, entry in file.json(_Index2).packages.items():
             about, versions = entry.metadata, entry.versions.values()
             flags = [flag for one in versions for flag in one.anti_features]
             manifests = [one.manifest for one in versions if one.manifest]
-            facts[name] = _facts(_english(about.name), about.categories, flags, manifests)
+            released = [v.manifest for v in versions if v.manifest and not v.release_channels]
+            facts[name] = _facts(
+                _english(about.name), about.categories, flags, released or manifests
+            )
     keyed = {key: about for name, about in facts.items() if (key := names.key(name, "android"))}
     return [Index(format="F-Droid index", name="f-droid", facts=keyed)] if keyed else []
 
