@@ -53,6 +53,7 @@ def import_(
     """
     from peer.usage import history, names, readers, summary
     from peer.usage.readers.cells import Hints
+    from peer.usage.records import devices
     from peer.usage.records.ledger import Ledger
     from ppmars import storage
 
@@ -72,7 +73,7 @@ def import_(
             found += read(progress)
     if device:
         for source in found:
-            source.device = names.tidy(device)
+            source.assign(names.tidy(device))
     if activitywatch:
         from peer.usage.readers import aw_server
 
@@ -81,7 +82,7 @@ def import_(
                 raise Failure("ActivityWatch has recorded no windows yet. Start its watchers.")
         found += served
 
-    home = storage.home()
+    home, remarks = storage.home(), [text for source in found for text in source.remarks()]
     with history.editing(home) as stored:
         formats = [source.format for source in (*stored, *found)]
         guessed = any(
@@ -93,6 +94,8 @@ def import_(
     touched = {source.name for source, _ in added}
     imported = [source for source in result.sources if source.name in touched]
     hidden = [app.label for app in result.apps if app.hidden]
+    for remark in remarks + devices.remarks(stored, touched):
+        say(remark)
     if as_json:
         listed = [_plain(source) | {"new": source.name in news} for source in imported]
         print_json({"sources": listed, "apps": len(result.apps), "hidden": len(hidden)})

@@ -17,6 +17,10 @@ NEUTRAL = 0.5
 STEPS = 4
 SECONDS_PER_LAUNCH = 60  # stands in for whichever of the two a source lacks
 
+Part = tuple[
+    float, float, float | None, int | None
+]  # from and until (local days), seconds, launches
+
 
 class Use(NamedTuple):
     """What one device shows of one app. Days are counted from 1970; None is "not shown"."""
@@ -27,6 +31,7 @@ class Use(NamedTuple):
     last: int | None = None  # from a source that gives only the last day
     returned: bool = False  # such a source shows use in an earlier period too
     until: int | None = None  # the record is complete up to this day, whatever was used
+    parts: tuple[Part, ...] = ()  # as much of the use as the source can place in time
 
     @property
     def last_day(self) -> int | None:

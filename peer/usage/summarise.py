@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 from peer.usage import behaviours, names
 from peer.usage.behaviours import Use
+from peer.usage.records import devices
 from peer.usage.records.source import EPOCH, Facts, Index, Source
 from peer.usage.records.timeline import Timeline
 from peer.usage.summary import App, Listing, Summary
@@ -24,9 +25,13 @@ def summarise(sources: Sequence[Source], choices: Mapping[str, bool]) -> Summary
         source.uses(hidden) if hidden & uses.keys() else uses
         for source, uses in zip(sources, whole, strict=True)
     ]
-    shown = behaviours.assess(map(_without_system, visible), kinds)
+    shown = behaviours.assess(map(_without_system, devices.combine(sources, visible)), kinds)
     # Hidden apps get figures for their owner's eyes, from a pass that nothing else reads.
-    unshown = behaviours.assess(map(_without_system, whole), kinds) if hidden else {}
+    unshown = (
+        behaviours.assess(map(_without_system, devices.combine(sources, whole)), kinds)
+        if hidden
+        else {}
+    )
     apps = [
         App(
             app,

@@ -157,7 +157,7 @@ def test_adb_only_reads(me, fake_adb):
     replies = {
         "dumpsys usagestats": usage,
         "dumpsys usagestats file": "user=0\n In-memory daily stats",
-        "pm list packages": "package:org.x.a\npackage:org.x.idle",
+        "pm list packages --user 0": "package:org.x.a\npackage:org.x.idle",
         "dumpsys package": GRANTED,
         "dumpsys package org.x.a": PACKAGES,
     }

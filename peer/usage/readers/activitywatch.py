@@ -1,7 +1,10 @@
 """ActivityWatch buckets. Titles and URLs have no field here, so they are never even decoded."""
 
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from typing import Annotated
 
 import msgspec
@@ -9,12 +12,15 @@ import msgspec
 from peer.usage import names
 from peer.usage.readers.inputs import Input, Progress
 from peer.usage.readers.registry import reader
-from peer.usage.records.timeline import Event, Timeline
+from peer.usage.records.runs import Event
+from peer.usage.records.source import MY_PHONE
+from peer.usage.records.timeline import NEW_LAUNCH, Timeline
 
 FORMAT = "ActivityWatch"
-WINDOW, AFK = "currentwindow", "afkstatus"
+WINDOW, AFK, UNLOCKS = WANTED = "currentwindow", "afkstatus", "os.lockscreen.unlocks"
 FILL = 5000  # ActivityWatch's own rule for desktops, whose watchers poll
 _BATCH = 5000
+_UNLOCK_LAG = 2000  # an app comes back to the front just before the unlock is noted
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
@@ -23,7 +29,7 @@ class Bucket(msgspec.Struct):
     type: str
     hostname: str | None = None
     created: str | None = None
-    events: list[msgspec.Raw] = []
+    events: list[msgspec.Raw] | None = None  # null in the Rust server's list of buckets
 
 
 class _Data(msgspec.Struct, gc=False, frozen=True):
@@ -49,19 +55,41 @@ def read(file: Input) -> list[Timeline]:
 
 def timelines(buckets: Mapping[str, Bucket], progress: Progress) -> list[Timeline]:
     """One timeline for each host. Browser buckets would count the browser's time twice."""
-    wanted = [bucket for bucket in buckets.values() if bucket.type in (WINDOW, AFK)]
-    total, done = sum(len(bucket.events) for bucket in wanted), 0
+    wanted = [(b, b.events) for b in buckets.values() if b.type in WANTED and b.events]
+    total, done = sum(len(listed) for _, listed in wanted), 0
     hosts: dict[str, Timeline] = {}
-    for bucket in wanted:
-        for first in range(0, len(bucket.events), _BATCH):
-            events = list(map(_decode, bucket.events[first : first + _BATCH]))
-            device = _device(bucket, phone=any(event.data.package for event in events))
-            if device not in hosts:
-                hosts[device] = Timeline(format=FORMAT, name=device, device=device)
-            (_add_presence if bucket.type == AFK else _add_windows)(hosts[device], events)
+    unlocks: dict[str | None, list[int]] = defaultdict(list)
+    phones = {}
+    for bucket, listed in wanted:
+        for first in range(0, len(listed), _BATCH):
+            events = list(map(_decode, listed[first : first + _BATCH]))
             done += len(events)
             progress(done / total)
+            if bucket.type == UNLOCKS:
+                unlocks[bucket.hostname] += (_stored(event, 0)[0] for event in events)
+                continue
+            is_phone = any(event.data.package for event in events)
+            device = _device(bucket, is_phone)
+            if device not in hosts:
+                hosts[device] = Timeline(format=FORMAT, name=device, device=device)
+            if is_phone:
+                hosts[device].presumed, phones[device] = MY_PHONE, bucket.hostname
+            (_add_presence if bucket.type == AFK else _add_windows)(hosts[device], events)
+    for device, host in phones.items():
+        hosts[device].events += list(_until_locked(hosts[device].events, sorted(unlocks[host])))
     return list(hosts.values())
+
+
+def _until_locked(events: list[Event], unlocks: list[int]) -> Iterator[Event]:
+    """Use that ends with locking the phone is stored as two events of no length, one at each end.
+
+    Two such events with an unlock between them are the ends of a pause instead.
+    """
+    for (start, length, app), (end, more, same) in pairwise(sorted(set(events))):
+        if app == same and not length and not more and end - start <= NEW_LAUNCH:
+            before = bisect_right(unlocks, start + _UNLOCK_LAG)
+            if before and before == bisect_right(unlocks, end + _UNLOCK_LAG):
+                yield start, end - start, app
 
 
 def _device(bucket: Bucket, phone: bool) -> str:
@@ -73,8 +101,10 @@ def _device(bucket: Bucket, phone: bool) -> str:
 
 
 def _add_presence(timeline: Timeline, events: list[_Event]) -> None:
-    timeline.active = timeline.active or []
-    timeline.active += (_stored(event, 0) for event in events if event.data.status == "not-afk")
+    timeline.active, timeline.away = timeline.active or [], timeline.away or []
+    for event in events:
+        present = event.data.status == "not-afk"
+        (timeline.active if present else timeline.away).append(_stored(event, 0))
 
 
 def _add_windows(timeline: Timeline, events: list[_Event]) -> None:

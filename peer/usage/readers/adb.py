@@ -1,22 +1,27 @@
 """A connected phone. Every command here only reads: `usagestats --checkin` would not."""
 
+import re
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 
 from peer.usage import names
 from peer.usage.readers import android
-from peer.usage.records.source import Source
+from peer.usage.readers.inputs import Progress
+from peer.usage.records.source import Installed, Source
 from ppmars.errors import Failure
 
 TIMEOUT = 120
+PATIENCE = 100
+
+_PACKAGE = re.compile(r"package=(\S+) totalTime")
 
 
-def read(progress: Callable[[float], None]) -> list[Source]:
+def read(progress: Progress) -> list[Source]:
     """adb picks the phone: the only one, or the one that ANDROID_SERIAL names."""
-    dump = _shell("dumpsys", "usagestats")
+    dump = _dump("usagestats")
     with suppress(Failure):
-        stored = _shell("dumpsys", "usagestats", "file")
+        stored = _dump("usagestats", "file")
         if "file=" in stored:  # an older phone takes the word for a package
             dump += f"\nuser=0\n{stored}"
     try:
@@ -27,25 +32,48 @@ def read(progress: Callable[[float], None]) -> list[Source]:
         raise Failure("The phone gave no usage report. Unlock it, and try again.")
     phone = usage[0]
 
-    parts = android.parse(_shell("pm", "list", "packages").splitlines())
-    parts += android.parse(_shell("dumpsys", "package").splitlines())
+    # The rest only adds facts, so the usage is worth having without it.
+    packages = Installed(format=android.PACKAGES, name="packages")
+    # With no user named, pm also asks for a work profile or Secure Folder, and is refused.
+    _add(packages, _shell, "pm", "list", "packages", "--user", "0")
+    if not _add(packages, _dump, "package"):  # nothing tells which apps came with the phone
+        packages.format = android.ALL_PACKAGES
     complete = {
         app
-        for part in parts
-        for app, facts in part.facts.items()
+        for app, facts in packages.facts.items()
         if facts.permissions is not None and not facts.granted_only
     }
     # The phone's shell will see these names, so nothing but a package name may pass.
-    used = filter(names.PACKAGE.fullmatch, sorted(phone.uses(complete)))
-    missing = [app for app in used if not names.is_system(app)]
-    for done, app in enumerate(missing):
+    listed = sorted(set(filter(names.PACKAGE.fullmatch, _PACKAGE.findall(dump))))
+    used = phone.uses(complete)
+    keys = {name: names.key(name, "android") for name in listed}
+    missing = [name for name, app in keys.items() if app in used and not names.is_system(app)]
+    for done, name in enumerate(missing):
         progress(done / len(missing))
-        with suppress(Failure):  # its permissions stay unknown
-            parts += android.parse(_shell("dumpsys", "package", app).splitlines())
-    parts = [part for part in parts if part.format != phone.format]
-    for part in parts[1:]:
-        parts[0].absorb(part)
-    return [phone, *parts[:1]]
+        _add(packages, _dump, "package", name)
+    return [phone, packages] if packages.facts else [phone]
+
+
+def _add(packages: Installed, ask: Callable[..., str], *command: str) -> bool:
+    """Whether the phone answered."""
+    try:
+        found = android.parse(ask(*command).splitlines())
+    except Failure:
+        return False
+    for source in found:
+        if isinstance(source, Installed):
+            packages.absorb(source)
+    return bool(found)
+
+
+def _dump(*service: str) -> str:
+    """After 10 s dumpsys gives up, and still exits with 0. Phones that never do, lack `-t`."""
+    for patience in ((), ("-t", str(PATIENCE))):
+        if not android.TIMED_OUT.search(dump := _shell("dumpsys", *patience, *service)):
+            return dump
+    raise Failure(
+        f"The phone did not finish its report in {PATIENCE} s. Restart it, and try again."
+    )
 
 
 def _shell(*command: str) -> str:

@@ -8,12 +8,17 @@ from peer.usage import names
 from peer.usage.readers.inputs import Input
 from peer.usage.readers.registry import reader
 from peer.usage.records.phone import LENGTHS, Period, Phone, Total
-from peer.usage.records.source import DAY, EPOCH, Facts, Installed, Source
+from peer.usage.records.source import DAY, EPOCH, MY_PHONE, Facts, Installed, Source
 from ppmars.errors import Failure
+
+PACKAGES, ALL_PACKAGES = "Android packages", "Android packages, all"
+TIMED_OUT = re.compile(r"\*\*\* SERVICE ('(usagestats|package)' )?DUMP TIMEOUT")
 
 _SERIES = "|".join(LENGTHS)
 _USAGE = re.compile(r"\s*(In-memory \w+ stats|file=\d+|Last 24 hour events)")
-_ANY_DUMP = re.compile(rf"{_USAGE.pattern}|\s*package:(\S*=)?\w+\.\w|\s*Package \[\S+\] \(")
+_ANY_DUMP = re.compile(
+    rf"{_USAGE.pattern}|{TIMED_OUT.pattern}|\s*package:(\S*=)?\w+\.\w|\s*Package \[\S+\] \("
+)
 _BLOCK = re.compile(rf"In-memory ({_SERIES}) stats")
 _STORED = re.compile(rf"interval=({_SERIES})")
 _FILES = re.compile(rf"({_SERIES}) stats files")
@@ -35,16 +40,24 @@ def read(file: Input) -> list[Source]:
 
 def parse(lines: list[str]) -> list[Source]:
     """Every kind of dump that the lines hold: none, if they are something else."""
+    if any(map(TIMED_OUT.search, lines)):
+        raise Failure(
+            "the phone ran out of time, and cut the dump short. "
+            "Dump it again with more time, as in `adb shell dumpsys -t 100 usagestats`."
+        )
     sources: list[Source] = []
     if any(map(_USAGE.match, lines)):
         sources.append(_usage(lines))
     if facts := _listed(lines) | _packages(lines):
-        sources.append(Installed(format="Android packages", name="packages", facts=facts))
+        # A list with Android itself in it cannot tell which of its apps somebody chose.
+        whole = "android" in facts and not facts["android"].preinstalled
+        kind = ALL_PACKAGES if whole else PACKAGES
+        sources.append(Installed(format=kind, name="packages", facts=facts))
     return sources
 
 
 def _usage(lines: list[str]) -> Phone:
-    phone = Phone(format="Android usage", name="android")
+    phone = Phone(format="Android usage", name="android", presumed=MY_PHONE)
     period, series, listing = None, "daily", None
     newest: dict[str, int] = {}
     for number, line in _first_user(lines):

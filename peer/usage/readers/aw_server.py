@@ -4,7 +4,6 @@
 """
 
 import os
-from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime
 from http.client import HTTPConnection, HTTPException
@@ -14,10 +13,11 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
-from peer.usage import history
-from peer.usage.readers.activitywatch import AFK, WINDOW, Bucket, timelines
+from peer.usage import history, names
+from peer.usage.readers.activitywatch import WANTED, WINDOW, Bucket, timelines
+from peer.usage.readers.inputs import Progress
 from peer.usage.readers.limits import MAX_JSON, check_size
-from peer.usage.records.source import DAY
+from peer.usage.records.source import DAY, THIS_COMPUTER
 from peer.usage.records.timeline import Timeline
 from ppmars.errors import Failure
 
@@ -27,14 +27,12 @@ TIMEOUT = 120
 T = TypeVar("T")
 
 
-def read(
-    port: int, since: int = 0, progress: Callable[[float], None] = lambda done: None
-) -> list[Timeline]:
+def read(port: int, since: int = 0, progress: Progress = lambda done: None) -> list[Timeline]:
     query = urlencode({"start": datetime.fromtimestamp(since // 1000, UTC).isoformat()})
     try:
         buckets = _get(port, "buckets/", dict[str, Bucket])
         for name, bucket in buckets.items():
-            if bucket.type in (WINDOW, AFK):
+            if bucket.type in WANTED:
                 path = f"buckets/{quote(name, safe='')}/events" + (f"?{query}" if since else "")
                 bucket.events = _get(port, path, list[msgspec.Raw])
         sources = timelines(buckets, progress)
@@ -48,8 +46,13 @@ def read(
             f"The server at 127.0.0.1:{port} does not answer like ActivityWatch ({error}). "
             "Check --port."
         ) from None
+    # A computer that was renamed has a bucket for each name. Those of others come by syncing.
+    own = (b for name, b in buckets.items() if b.type == WINDOW and "-synced-from-" not in name)
+    hosts = {names.tidy(bucket.hostname or "") or "unknown" for bucket in own}
     for source in sources:
         source.port = port
+        if source.device in hosts and not source.presumed:
+            source.presumed = THIS_COMPUTER
     return sources
 
 
@@ -73,12 +76,17 @@ def _marks(home: Path) -> dict[int, int]:
 
 def _get(port: int, path: str, kind: type[T]) -> T:
     key = os.environ.get(KEY_VARIABLE, "").strip()
-    headers = {"Authorization": f"Bearer {quote(key, safe='+/=')}"} if key else {}
+    if not key.isprintable():
+        raise Failure(f"{KEY_VARIABLE} holds a line break or another control character. Remove it.")
+    headers = {"Authorization": f"Bearer {key}".encode()} if key else {}  # compared as raw bytes
     with closing(HTTPConnection("127.0.0.1", port, timeout=TIMEOUT)) as connection:
         connection.request("GET", f"/api/0/{path}", headers=headers)
         with connection.getresponse() as response:
             if response.status in (401, 403):
-                raise Failure(f"ActivityWatch wants its API key. Set {KEY_VARIABLE} to it.")
+                cause = "refuses this API key" if key else "wants its API key"
+                raise Failure(
+                    f"ActivityWatch {cause}. Set {KEY_VARIABLE} to the one in its config."
+                )
             if response.status != 200:
                 raise HTTPException(f"HTTP status {response.status}")
             body = bytearray()

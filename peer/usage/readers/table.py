@@ -13,7 +13,8 @@ from peer.usage.readers.cells import Cell, Hints
 from peer.usage.readers.inputs import Input
 from peer.usage.readers.layout import UNITS, Layout, Row
 from peer.usage.readers.registry import Rank, reader
-from peer.usage.records.ledger import UNDATED, Amount, Ledger
+from peer.usage.records.ledger import UNDATED, Ledger
+from peer.usage.records.parts import Amount
 from peer.usage.records.source import Facts, Index, Source
 from ppmars.errors import Failure
 

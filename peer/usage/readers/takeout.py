@@ -11,6 +11,7 @@ import msgspec
 from peer.usage.readers.inputs import Input
 from peer.usage.readers.registry import reader
 from peer.usage.records.ledger import Ledger
+from peer.usage.records.source import MY_PHONE
 from ppmars.errors import Failure
 
 _STORE_LINK = re.compile(r"https?://play\.google\.com/store/apps/details\?(?:.*&)?id=([\w.]+)")
@@ -25,7 +26,9 @@ class _Record(msgspec.Struct, rename="camel"):
 
 @reader("Google My Activity", lambda file: file.item_keys & {"header", "products", "timestamp"})
 def read(file: Input) -> list[Ledger]:
-    ledger = Ledger(format="Google My Activity", name="takeout", device="takeout")
+    ledger = Ledger(
+        format="Google My Activity", name="takeout", device="takeout", presumed=MY_PHONE
+    )
     decoded = map(msgspec.json.Decoder(_Record).decode, file.items)
     used = [(r, _STORE_LINK.match(r.title_url)) for r in decoded if "Android" in r.products]
     packages = {record.header: link[1] for record, link in used if link}

@@ -1,46 +1,56 @@
-"""A source of amounts, each for a moment, a day or no stated time: tables and Takeout."""
+"""A source of amounts, each for a moment, some days or no stated time: tables and Takeout."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Set
-from datetime import date
+from collections.abc import Iterable, Mapping, Set
+from itertools import pairwise
 from pathlib import PurePath
 from typing import Self
 
 from msgspec import field
 
-from peer.usage.behaviours import Use
-from peer.usage.records.source import EPOCH, Source
+from peer.usage.behaviours import Part, Use
+from peer.usage.records import parts
+from peer.usage.records.parts import Amount, day_number
+from peer.usage.records.source import DAY, Source
 
-Amount = tuple[float | None, int | None]  # seconds, launches
+Rows = dict[str, Amount]
 
 UNDATED = ""
+AS_OF = "@"  # before the day that a table without dates is named for
+UNTIL = "/"  # between the first and the last of several days
+
+_MONTH = r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*(?=[\W_]*\d)"
+_SAVED_AGAIN = re.compile(
+    rf"\(\d+\)|{_MONTH}|\d+([-_.]\d+)+|(?<![^\W_])\d(?=[\W_]*{_MONTH})|\d\d+|copy|[\W_]"
+)
 
 
 class Ledger(Source):
-    # app -> ISO day, ISO moment or UNDATED -> amount
-    rows: dict[str, dict[str, Amount]] = field(default_factory=dict)
+    # app -> when -> amount. When is an ISO day or moment, DAY/DAY, @DAY or UNDATED.
+    rows: dict[str, Rows] = field(default_factory=dict)
     paths: list[str] = field(default_factory=list)
 
     def add(self, app: str, when: str, amount: Amount) -> None:
         rows = self.rows.setdefault(app, {})
-        rows[when] = _sum([rows[when], amount]) if when in rows else amount
+        rows[when] = parts.added([rows[when], amount]) if when in rows else amount
 
     def continues(self, stored: Self) -> bool:
         """Tables seldom name their device. Two exports of one device agree where they overlap."""
         if self.device:
-            return self.device == stored.device
+            return super().continues(stored)
         if set(self.paths) & set(stored.paths):
             return True
         unfinished = {self._last_day(), stored._last_day()} - {UNDATED}
         agree, dated = [], False
         for app in self.rows.keys() & stored.rows.keys():
-            for when in self.rows[app].keys() & stored.rows[app].keys():
-                same = _agree(self.rows[app][when], stored.rows[app][when])
-                if same or when[:10] not in unfinished:
+            ours, theirs = _comparable(self.rows[app]), _comparable(stored.rows[app])
+            for when in ours.keys() & theirs.keys():
+                same = _agree(ours[when], theirs[when])
+                if same or _end(when) not in unfinished:
                     agree.append(same)
                     dated |= when != UNDATED
-        if agree and 2 * sum(agree) >= len(agree):
+        if agree and 2 * sum(agree) >= len(agree) and (dated or not self._differ_by_day(stored)):
             return True
         if dated or stored.device:
             return False
@@ -54,52 +64,105 @@ class Ledger(Source):
         for app, rows in newer.rows.items():
             stored = self.rows.setdefault(app, {})
             for when, amount in rows.items():
-                stored[when] = _most([stored[when], amount]) if when and when in stored else amount
+                grows = when in stored and _is_dated(when)
+                stored[when] = parts.most([stored[when], amount]) if grows else amount
+
+    def rekey(self, keys: Mapping[str, str]) -> None:
+        super().rekey(keys)
+        old, self.rows = self.rows, {}
+        for app, rows in old.items():
+            for when, amount in rows.items():
+                self.add(keys.get(app, app), when, amount)
 
     def uses(self, hidden: Set[str]) -> dict[str, Use]:
-        return {app: _use(rows) for app, rows in self.rows.items() if app not in hidden}
+        shown = {app: rows for app, rows in self.rows.items() if app not in hidden}
+        separate = _are_separate(shown.values())
+        return {app: _use(rows, separate) for app, rows in shown.items()}
+
+    def own_uses(self) -> dict[str, Use]:
+        return {app: _use(rows, _are_separate([rows])) for app, rows in self.rows.items()}
 
     def _last_day(self) -> str:
-        return max((max(rows) for rows in self.rows.values()), default=UNDATED)[:10]
+        whens = {when for rows in self.rows.values() for when in rows}
+        return max(map(_end, filter(_is_dated, whens)), default=UNDATED)
+
+    def _differ_by_day(self, other: Self) -> bool:
+        ours, theirs = _named_days(self.rows.values()), _named_days(other.rows.values())
+        return bool(ours and theirs) and not set(ours) & set(theirs)
 
     def _titles(self) -> set[str]:
         """File names without what repeated saving adds: `usage (1)`, `usage-2024-03`."""
         if self.format != "table":
             return {self.format}
-        stems = (PurePath(path).stem.lower() for path in self.paths)
-        return {re.sub(r"\(\d+\)|\d{2,}|copy|[\W_]", "", stem) for stem in stems}
+        return {_SAVED_AGAIN.sub("", PurePath(path).stem.lower()) for path in self.paths}
 
 
-def _use(rows: dict[str, Amount]) -> Use:
+def _are_separate(apps: Iterable[Rows]) -> bool:
+    """Whether tables named for different days each hold a period, and not a running total.
+
+    A running total never falls and seldom loses an app, and only it can outgrow the period.
+    """
+    named = [{when: rows[when] for when in _named_days([rows])} for rows in apps]
+    steps = list(pairwise(_named_days(named)))
+    period = min((day_number(b[1:]) - day_number(a[1:]) for a, b in steps), default=0)
+    if any((amount[0] or 0) * 1000 > period * DAY for rows in named for amount in rows.values()):
+        return False
+    falls = [
+        _fell(rows[before], rows[after]) if after in rows else 0.5
+        for rows in named
+        for before, after in steps
+        if before in rows
+    ]
+    return bool(falls) and 10 * sum(falls) >= len(falls)
+
+
+def _use(rows: Rows, separate: bool) -> Use:
     """A total, daily rows and timed rows from one device describe the same use: never add them."""
-    timed, daily = defaultdict(list), {}
+    timed: dict[str, list[Amount]] = defaultdict(list)
+    found: list[Part] = []
     for when, amount in rows.items():
-        if len(when) > 10:
+        if "T" in when:
             timed[when[:10]].append(amount)
-        elif when:
-            daily[when] = amount
+        elif _is_dated(when) or (when and separate):
+            first = day_number(when.removeprefix(AS_OF)[:10])
+            found.append((first, day_number(when[-10:]) + 1, *amount))
     for day, amounts in timed.items():
-        daily[day] = _most([_sum(amounts), daily.get(day, (None, None))])
-    seconds, launches = _most([_sum(daily.values()), rows.get(UNDATED, (None, None))])
-    days = ((date.fromisoformat(day) - EPOCH).days for day in daily if any(daily[day]))
-    return Use(seconds, launches, frozenset(days))
+        found.append((day_number(day), day_number(day) + 1, *parts.added(amounts)))
+    undated = [rows[when] for when in (UNDATED, *_named_days([rows])[-1:]) if when in rows]
+    seconds, launches = parts.most([parts.total(found), *undated])
+    used = [part for part in found if part[2] or part[3]]
+    days = frozenset(int(end) - 1 for _, end, _, _ in used)
+    if all(end - start == 1 for start, end, _, _ in used):
+        return Use(seconds, launches, days, parts=tuple(found))
+    returned = min(days) < max(start for start, _, _, _ in used)
+    return Use(seconds, launches, last=max(days), returned=returned, parts=tuple(found))
+
+
+def _named_days(apps: Iterable[Rows]) -> list[str]:
+    return sorted({when for rows in apps for when in rows if when.startswith(AS_OF)})
+
+
+def _comparable(rows: Rows) -> Rows:
+    """A copy of a table may lack the day in its name."""
+    latest = {UNDATED: rows[named[-1]]} if (named := _named_days([rows])) else {}
+    return latest | {when: rows[when] for when in rows if not when.startswith(AS_OF)}
+
+
+def _is_dated(when: str) -> bool:
+    return when[:1].isdigit()
+
+
+def _end(when: str) -> str:
+    return when.rpartition(UNTIL)[2][:10]
+
+
+def _pairs(one: Amount, other: Amount) -> list[tuple[float, float]]:
+    return [(a, b) for a, b in zip(one, other, strict=True) if a is not None and b is not None]
 
 
 def _agree(one: Amount, other: Amount) -> bool:
-    pairs = zip(one, other, strict=True)
-    return all(abs(a - b) < 0.5 for a, b in pairs if a is not None and b is not None)
+    return all(abs(a - b) < 0.5 for a, b in _pairs(one, other))
 
 
-def _sum(amounts: Iterable[Amount]) -> Amount:
-    seconds, launches = _columns(amounts)
-    return sum(seconds) if seconds else None, sum(launches) if launches else None
-
-
-def _most(amounts: Iterable[Amount]) -> Amount:
-    seconds, launches = _columns(amounts)
-    return max(seconds, default=None), max(launches, default=None)
-
-
-def _columns(amounts: Iterable[Amount]) -> tuple[list[float], list[int]]:
-    pairs = list(amounts)
-    return [s for s, _ in pairs if s is not None], [n for _, n in pairs if n is not None]
+def _fell(before: Amount, after: Amount) -> bool:
+    return any(b < a - 0.5 for a, b in _pairs(before, after))

@@ -4,13 +4,15 @@ The four series cover the same use, so they are never added to each other. Perio
 follow one another, so those are.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from typing import NamedTuple, Self
 
 import msgspec
 
-from peer.usage.behaviours import Use
+from peer.usage.behaviours import Part, Use
+from peer.usage.records.parts import added, local_day
 from peer.usage.records.source import DAY, Source
 
 LENGTHS = {"daily": DAY, "weekly": 7 * DAY, "monthly": 30 * DAY, "yearly": 365 * DAY}
@@ -33,6 +35,18 @@ class Period(msgspec.Struct):
             return (self.series, self.start) == (other.series, other.start)
         return abs(self.start - other.start) < LENGTHS[self.series] // 10
 
+    def parts(self, total: Total) -> list[Part]:
+        """When an app's total was spent, if the period's start or the app's last use tells."""
+        length = LENGTHS[self.series] // DAY
+        if self.start is not None:
+            start = local_day(self.start)
+            end = min(max(total.last or math.inf, math.floor(start)) + 1, start + length)
+        elif total.last:
+            start, end = total.last - length, total.last + 1
+        else:
+            return []
+        return [(start, end, total.seconds, total.launches)]
+
 
 class Phone(Source):
     periods: list[Period] = msgspec.field(default_factory=list)
@@ -41,7 +55,7 @@ class Phone(Source):
 
     def continues(self, stored: Self) -> bool:
         if self.device:
-            return self.device == stored.device
+            return super().continues(stored)
         if self.starts & stored.starts:
             return True
         shifts = (abs(a - b) for a in self.starts for b in stored.starts)
@@ -61,31 +75,44 @@ class Phone(Source):
                 if total.seconds >= stored.totals.get(app, total).seconds:
                     stored.totals[app] = total
 
-    def uses(self, hidden: Set[str]) -> dict[str, Use]:
-        # A period with no known start may repeat any other, so it is a series of its own.
-        series: dict[tuple[str, bool], dict[str, list[Total]]] = {}
-        everywhere = defaultdict(list)
+    def rekey(self, keys: Mapping[str, str]) -> None:
+        super().rekey(keys)
         for period in self.periods:
-            apps = series.setdefault((period.series, period.start is None), {})
+            merged = defaultdict(list)
+            for app, total in period.totals.items():
+                merged[keys.get(app, app)].append(total)
+            period.totals = {app: _sum(totals) for app, totals in merged.items()}
+
+    def uses(self, hidden: Set[str]) -> dict[str, Use]:
+        """An app's amounts come from the series in which it has most time."""
+        # A period with no known start may repeat any other, so it is a series of its own.
+        series: dict[str, dict[tuple[str, bool], list[Total]]] = defaultdict(dict)
+        placed: dict[str, list[Part]] = defaultdict(list)
+        for period in self.periods:
+            kind = period.series, period.start is None
             for app, total in period.totals.items():
                 if app not in hidden:
-                    apps.setdefault(app, []).append(total)
-                    everywhere[app].append(total)
-        fullest = sorted(
-            series.values(), key=lambda apps: -sum(t.seconds for ts in apps.values() for t in ts)
-        )
+                    series[app].setdefault(kind, []).append(total)
+                    placed[app] += period.parts(total)
+        until = max(self.starts) // DAY if self.starts else None
         uses = {}
-        for app, totals in everywhere.items():
-            counted = next(apps[app] for apps in fullest if app in apps)
-            seconds = sum(total.seconds for total in counted)
-            launches = [total.launches for total in counted if total.launches is not None]
+        for app, own in series.items():
+            totals = [total for totals in own.values() for total in totals]
+            fullest = max(map(_sum, own.values()), key=lambda t: (t.seconds, t.launches or 0))
             uses[app] = Use(
-                seconds,
-                sum(launches) if launches else None,
-                last=max((total.last for total in totals if total.last), default=None),
-                returned=any(total.seconds < seconds for total in totals),
+                fullest.seconds,
+                fullest.launches,
+                last=_sum(totals).last,
+                returned=any(total.seconds < fullest.seconds for total in totals),
+                until=until,
+                parts=tuple(placed[app]),
             )
         return uses
 
     def _used(self) -> set[str]:
         return {app for period in self.periods for app in period.totals}
+
+
+def _sum(totals: list[Total]) -> Total:
+    seconds, launches = added((total.seconds, total.launches) for total in totals)
+    return Total(seconds or 0.0, launches, max((t.last for t in totals if t.last), default=None))

@@ -1,10 +1,10 @@
 """What every source has: a name, and facts about apps.
 
 A source is one device's record in one format. A reader returns new ones; the history folds each
-into the stored source that it continues, so nothing counts twice. Different sources add up.
+into the stored source that it continues, so nothing counts twice. `devices` adds up the sources.
 """
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from datetime import date
 from typing import Self
 
@@ -15,6 +15,8 @@ from peer.usage.behaviours import Use
 
 EPOCH = date(1970, 1, 1)
 DAY = 86_400_000  # stored times are milliseconds since 1970
+THIS_COMPUTER = "this-computer"
+MY_PHONE = "my-phone"
 
 
 class Facts(msgspec.Struct, omit_defaults=True, gc=False):
@@ -37,6 +39,7 @@ class Source(msgspec.Struct, kw_only=True, omit_defaults=True, tag_field="shape"
     format: str
     name: str  # unique in the history
     device: str = ""  # empty if neither the input nor the user said
+    presumed: str = ""  # THIS_COMPUTER or MY_PHONE, if the format suggests it and nobody said
     facts: dict[str, Facts] = {}  # has every app that the source mentions
 
     def note(self, name: str, label: str = "", scheme: str | None = None) -> str:
@@ -47,17 +50,36 @@ class Source(msgspec.Struct, kw_only=True, omit_defaults=True, tag_field="shape"
             self.facts[app] = Facts("" if shown == app else shown)
         return app
 
+    def assign(self, device: str) -> None:
+        """The user says which device this comes from."""
+        self.device, self.presumed = device, ""
+
+    def remarks(self) -> list[str]:
+        """What the user should know about a source that was just read."""
+        return []
+
     def continues(self, stored: Self) -> bool:
         """Whether both come from one device. Asked only of sources in the same format."""
-        return self.device == stored.device
+        return self.device.casefold() == stored.device.casefold()
 
     def absorb(self, newer: Self) -> None:
+        self.presumed = newer.presumed or self.presumed
         for app, facts in newer.facts.items():
             self.facts.setdefault(app, Facts()).update(facts)
+
+    def rekey(self, keys: Mapping[str, str]) -> None:
+        """Move apps to new keys. Several may become one app, which then has the use of all."""
+        old, self.facts = self.facts, {}
+        for app, facts in old.items():
+            self.facts.setdefault(keys.get(app, app), Facts()).update(facts)
 
     def uses(self, hidden: Set[str]) -> dict[str, Use]:
         """The use of each app, exactly as if the hidden ones had never been recorded."""
         return {}
+
+    def own_uses(self) -> dict[str, Use]:
+        """The use of each app, exactly as if it were the only one recorded."""
+        return self.uses(set())
 
 
 class Installed(Source):

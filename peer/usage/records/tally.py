@@ -4,12 +4,13 @@ Such counters cover an unknown period, and may be scaled down or reset. So a lat
 adds to an earlier one: the larger stands.
 """
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from typing import Self
 
 import msgspec
 
 from peer.usage.behaviours import Use
+from peer.usage.records import parts
 from peer.usage.records.source import Source
 
 
@@ -27,12 +28,18 @@ class Tally(Source):
 
     def add(self, app: str, count: Count) -> None:
         """Within one reading, the entries of one app add up."""
-        self.counts[app] = _join(self.counts.get(app, Count()), count, sum)
+        self.counts[app] = _join(self.counts.get(app, Count()), count, parts.added)
 
     def absorb(self, newer: Self) -> None:
         super().absorb(newer)
         for app, count in newer.counts.items():
-            self.counts[app] = _join(self.counts.get(app, Count()), count, max)
+            self.counts[app] = _join(self.counts.get(app, Count()), count, parts.most)
+
+    def rekey(self, keys: Mapping[str, str]) -> None:
+        super().rekey(keys)
+        old, self.counts = self.counts, {}
+        for app, count in old.items():
+            self.add(keys.get(app, app), count)
 
     def uses(self, hidden: Set[str]) -> dict[str, Use]:
         return {
@@ -42,12 +49,6 @@ class Tally(Source):
         }
 
 
-def _join(one: Count, other: Count, how: Callable[[list[float]], float]) -> Count:
-    seconds = [count.seconds for count in (one, other) if count.seconds is not None]
-    launches: list[float] = [n for n in (one.launches, other.launches) if n is not None]
-    return Count(
-        how(seconds) if seconds else None,
-        int(how(launches)) if launches else None,
-        one.days | other.days,
-        max(one.last or 0, other.last or 0) or None,
-    )
+def _join(one: Count, other: Count, how: Callable[[list[parts.Amount]], parts.Amount]) -> Count:
+    amount = how([(one.seconds, one.launches), (other.seconds, other.launches)])
+    return Count(*amount, one.days | other.days, max(one.last or 0, other.last or 0) or None)
