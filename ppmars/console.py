@@ -1,5 +1,6 @@
 """What the commands share: results on stdout, progress on stderr, and one error handler."""
 
+import io
 import json
 import shutil
 import sys
@@ -76,6 +77,11 @@ class Commands(click.Group):
         )
         self._modules = modules
         click.version_option(package_name="ppmars")(self)
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # as stderr is
+        return super().main(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._modules)

@@ -1,18 +1,38 @@
-"""All that differs between Linux, macOS and Windows. No other module asks which one it is on."""
+"""What Linux, macOS and Windows each do in their own way: locks, files, processes and shells."""
 
 import os
 import re
 import shlex
+import signal
 import sys
+import sysconfig
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 T = TypeVar("T")
 
 WINDOWS = sys.platform == "win32"
+
+if sys.platform == "win32":
+    import subprocess
+
+    STOP_SIGNALS = (signal.SIGINT, signal.SIGBREAK)
+    STOPPABLE = subprocess.CREATE_NEW_PROCESS_GROUP
+    _STOP = signal.CTRL_BREAK_EVENT
+else:
+    import resource
+
+    STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+    """Those by which a user or the system asks a program to end."""
+    STOPPABLE = 0
+    """The `creationflags` of a child that `ask_to_stop` can reach."""
+    _STOP = signal.SIGTERM
 
 _SHARING_PATIENCE = 5.0
 
@@ -51,13 +71,53 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def program(name: str) -> Path:
+    """Where one of our commands is installed."""
+    return Path(sysconfig.get_path("scripts"), name + (".exe" if WINDOWS else ""))
+
+
+def ask_to_stop(child: "Popen[Any]") -> None:
+    try:
+        child.send_signal(_STOP)
+    except OSError:  # Windows delivers it through a console, and we may have none
+        child.terminate()
+
+
+def allow_many_sockets() -> None:
+    if sys.platform != "win32":
+        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        # macOS reports a ceiling that it will not grant.
+        wanted = max(now, 10_240) if sys.platform == "darwin" else most
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has held."""
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset
+    else:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return peak if sys.platform == "darwin" else peak * 1024
+
+
+def cores() -> int:
+    """How many this process may use."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    else:
+        return os.cpu_count() or 1
+
+
 def quote(text: str) -> str:
     """One argument of a line to paste into a shell.
 
     The line may go to a friend on another system, so it takes the form that sh, cmd.exe and
     PowerShell all read alike, if there is one. Otherwise it suits the shell that started us.
     """
-    if re.fullmatch(r"[\w./:+-]+", text):
+    if re.fullmatch(r"[\w./:=+-]+", text):
         return text
     if not re.search(r'["$`%!\\\u201c-\u201e]', text):
         return f'"{text}"'

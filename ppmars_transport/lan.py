@@ -1,6 +1,8 @@
 """TCP multiaddrs, and which of them are on our own network. Nothing else is ever dialled."""
 
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from ipaddress import (
     IPv4Address,
     IPv4Interface,
@@ -23,10 +25,13 @@ LOOPBACK = "/ip4/127.0.0.1/tcp/0"
 
 def parse(address: str) -> tuple[Host, int]:
     """ValueError unless it is /ip4/HOST/tcp/PORT or /ip6/HOST/tcp/PORT."""
-    match = re.fullmatch(r"/ip([46])/([0-9a-fA-F:.]+)/tcp/([0-9]{1,5})", address)
-    if not match or ip_address(match[2]).version != int(match[1]) or int(match[3]) > 65535:
-        raise ValueError("expected /ip4/HOST/tcp/PORT or /ip6/HOST/tcp/PORT")
-    return ip_address(match[2]), int(match[3])
+    from multiaddr import Multiaddr, exceptions
+
+    with suppress(ValueError, exceptions.Error):
+        (family, host), (transport, port) = Multiaddr(address).items()
+        if family.name in ("ip4", "ip6") and transport.name == "tcp":
+            return ip_address(host), int(port)
+    raise ValueError("expected /ip4/HOST/tcp/PORT or /ip6/HOST/tcp/PORT")
 
 
 def address(host: Host, port: int) -> str:
@@ -39,6 +44,7 @@ def reachable_at(host: Host, port: int) -> list[str]:
         return [address(host, port)]
     own = [interface.ip for interface in _interfaces() if interface.version == host.version]
     chosen = [ip for ip in own if not ip.is_loopback] or own
+    chosen.sort(key=lambda ip: ip.is_link_local)  # Windows gives one to each unplugged adapter
     return [address(ip, port) for ip in chosen[: limits.ADDRESSES]]
 
 
@@ -49,6 +55,22 @@ def is_local(host: Host) -> bool:
     if host.is_global or host.is_link_local:
         return any(host in interface.network for interface in _interfaces())
     return True
+
+
+@contextmanager
+def without_dns() -> Iterator[None]:
+    """Resolvers made in this block know no name server.
+
+    libp2p makes one as it is imported. We never use it, and it fails on a LAN that has no DNS.
+    """
+    import dns.asyncresolver
+
+    names = vars(dns.asyncresolver)
+    names["Resolver"] = partial(original := names["Resolver"], configure=False)
+    try:
+        yield
+    finally:
+        names["Resolver"] = original
 
 
 def _interfaces() -> list[IPv4Interface | IPv6Interface]:

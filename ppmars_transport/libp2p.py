@@ -1,8 +1,6 @@
 """The transport over TCP: it listens, dials, and keeps the links that result."""
 
 import logging
-import os
-import resource
 import socket
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -11,6 +9,7 @@ from typing import TypeVar
 
 import trio
 
+from ppmars import system
 from ppmars.errors import Failure
 from ppmars_transport import lan, link
 from ppmars_transport.link import Link
@@ -31,9 +30,7 @@ async def open_transport(
     identity: Identity, listen: str = lan.LOOPBACK, last_port: int = 0
 ) -> AsyncIterator["Libp2pTransport"]:
     """Asked for port 0, it takes `last_port` if that is free, so stored addresses stay good."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):  # macOS reports a ceiling that it will not grant
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    system.allow_many_sockets()
     host, port = lan.parse(listen)
     async with await _listen(host, port, last_port) as listener, trio.open_nursery() as nursery:
         transport = Libp2pTransport(identity, host, listener.socket.getsockname()[1], nursery)
@@ -43,15 +40,16 @@ async def open_transport(
 
 
 async def _listen(host: lan.Host, port: int, last_port: int = 0) -> trio.SocketListener:
-    if last_port and not port:
+    if 0 < last_port <= 65535 and not port:
         with suppress(Failure):
             return await _listen(host, last_port)
     try:
         family = socket.AF_INET if host.version == 4 else socket.AF_INET6
         bound = socket.create_server((str(host), port), family=family, backlog=limits.MEMBERS)
     except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]  # it would repeat the address
         raise Failure(
-            f"Cannot listen on {lan.address(host, port)}: {os.strerror(error.errno or 0)}. "
+            f"Cannot listen on {lan.address(host, port)}: {cause}. "
             "Choose another address or port with --listen."
         ) from None
     return trio.SocketListener(trio.socket.from_stdlib_socket(bound))

@@ -13,23 +13,26 @@ from collections.abc import Awaitable, Callable
 from typing import cast
 
 import trio
-from libp2p.abc import IMuxedConn, IMuxedStream
-from libp2p.crypto import ed25519, x25519
-from libp2p.custom_types import TProtocol
-from libp2p.exceptions import BaseLibp2pError
-from libp2p.io.abc import ReadWriteCloser
-from libp2p.io.exceptions import ConnectionClosedError
-from libp2p.network.connection.raw_connection import RawConnection
-from libp2p.peer.id import ID
-from libp2p.protocol_muxer.multiselect import Multiselect
-from libp2p.protocol_muxer.multiselect_client import MultiselectClient
-from libp2p.protocol_muxer.multiselect_communicator import MultiselectCommunicator
-from libp2p.security.noise import transport as noise
-from libp2p.stream_muxer.yamux import yamux
-from libp2p.transport.upgrader import TransportUpgrader
 
+from ppmars_transport import lan
 from protocol import limits, names, wire
 from sharing.keys import Identity
+
+with lan.without_dns():
+    from libp2p.abc import IMuxedConn, IMuxedStream
+    from libp2p.crypto import ed25519, x25519
+    from libp2p.custom_types import TProtocol
+    from libp2p.exceptions import BaseLibp2pError
+    from libp2p.io.abc import ReadWriteCloser
+    from libp2p.io.exceptions import ConnectionClosedError
+    from libp2p.network.connection.raw_connection import RawConnection
+    from libp2p.peer.id import ID
+    from libp2p.protocol_muxer.multiselect import Multiselect
+    from libp2p.protocol_muxer.multiselect_client import MultiselectClient
+    from libp2p.protocol_muxer.multiselect_communicator import MultiselectCommunicator
+    from libp2p.security.noise import transport as noise
+    from libp2p.stream_muxer.yamux import yamux
+    from libp2p.transport.upgrader import TransportUpgrader
 
 logging.getLogger("libp2p").addHandler(logging.NullHandler())
 

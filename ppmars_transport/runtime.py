@@ -1,10 +1,11 @@
 """What long-running commands need of trio: clean signals, and threads that do not hold up exit."""
 
-import signal
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import trio
+
+from ppmars import system
 
 T = TypeVar("T")
 
@@ -16,7 +17,7 @@ async def in_thread(work: Callable[[], T]) -> T:
 
 def run_until_signal(main: Callable[[], Awaitable[None]]) -> None:
     async def run() -> None:
-        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+        with trio.open_signal_receiver(*system.STOP_SIGNALS) as signals:
 
             async def cancel_on_signal() -> None:
                 await anext(signals)

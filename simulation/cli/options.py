@@ -11,7 +11,6 @@ def command(data, seed, jobs, scheduler, output):
 
 import functools
 import os
-import shlex
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from typing import Any
 
 import click
 
-from ppmars import console
+from ppmars import console, system
 from simulation.experiments import report
 
 Command = Callable[..., None]
@@ -103,7 +102,7 @@ class Output:
             if about:
                 console.say(about)
         if self.page:
-            command = shlex.join(["peer-sim", *sys.argv[1:]])
+            command = " ".join(["peer-sim", *map(system.quote, sys.argv[1:])])
             self.page.write_text(report.as_html(title, rows, plots, about, command), "utf-8")
             console.say(f"Wrote {self.page}")
 

@@ -11,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
+from ppmars import system
 from ppmars.errors import Failure
 
 Task = TypeVar("Task")
@@ -38,7 +39,7 @@ def sweep(
     tasks = list(tasks)
     size = math.ceil(len(tasks) / _BATCHES) or 1
     batches = [tasks[start : start + size] for start in range(0, len(tasks), size)]
-    jobs = min(jobs or _cores(), len(batches))
+    jobs = min(jobs or system.cores(), len(batches))
     if scheduler:
         done = _on_dask(trial, batches, scheduler)
     elif jobs > 1:
@@ -60,10 +61,6 @@ def progress(steps: Iterable[Result], total: int, label: str) -> Iterator[Result
         if 4 * done // total > 4 * (done - 1) // total:
             print(f"{label}: {done} of {total}", file=sys.stderr)
         yield step
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _run(trial: Callable[[Task], Result], batch: Sequence[Task]) -> list[Result]:

@@ -3,14 +3,13 @@
 import csv
 import json
 import os
-import select
-import signal
 import subprocess
-import sys
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Self
 
+from ppmars import system
 from ppmars.errors import Failure
 from ppmars_transport import lan
 from simulation.harness.clear import Usage
@@ -34,7 +33,7 @@ class Lab:
 
     def __exit__(self, *_: object) -> None:
         for name in list(self.running):
-            self.stop(name, signal.SIGKILL)
+            self.kill(name)
 
     def run(self, name: str, *command: object) -> tuple[int, str, str]:
         """The exit status, stdout and stderr of a command that ends by itself."""
@@ -64,10 +63,14 @@ class Lab:
 
     def online(self, name: str) -> str:
         """Wait for a node that was started, and return its address."""
-        stdout = self.running[name].stdout
-        if not (
-            stdout and select.select([stdout], [], [], _PATIENCE)[0] and (line := stdout.readline())
-        ):
+        process = self.running[name]
+        watchdog = threading.Timer(_PATIENCE, process.kill)
+        watchdog.start()
+        try:
+            line = process.stdout and process.stdout.readline()
+        finally:
+            watchdog.cancel()
+        if not line:
             raise Failure(f"{name} did not come online: {self.log(name)}")
         return str(json.loads(line)["address"])
 
@@ -90,23 +93,34 @@ class Lab:
         for name in others:
             self.online(name)
 
-    def stop(self, name: str, how: int = signal.SIGTERM) -> int:
+    def stop(self, name: str, signal: int | None = None) -> int:
+        """Ask a process to end, in this system's way or by a signal, and return its status."""
+        process = self.running[name]
+        if signal is None:
+            system.ask_to_stop(process)
+        else:
+            process.send_signal(signal)
+        status = process.wait(_PATIENCE)
+        self.kill(name)
+        return status
+
+    def kill(self, name: str) -> None:
         with self.running.pop(name) as process:
-            process.send_signal(how)
-            return process.wait(_PATIENCE)
+            process.kill()
 
     def log(self, name: str) -> str:
-        return (self.folder / f"{name}.log").read_text()
+        return (self.folder / f"{name}.log").read_text("utf-8")
 
     def _launch(
         self, name: str, command: Sequence[object], stderr: IO[str] | int
     ) -> subprocess.Popen[str]:
         program, *arguments = map(str, command)
         return subprocess.Popen(
-            [*self.prefixes.get(name, ()), Path(sys.executable).with_name(program), *arguments],
-            env=os.environ | {"PPMARS_HOME": str(self.folder / name)},
+            [*self.prefixes.get(name, ()), system.program(program), *arguments],
+            env=os.environ | {"PPMARS_HOME": str(self.folder / name), "PYTHONIOENCODING": "utf-8"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=stderr,
-            text=True,
+            encoding="utf-8",
+            creationflags=system.STOPPABLE,
         )

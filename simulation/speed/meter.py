@@ -5,8 +5,6 @@ task ran, libp2p's tasks included. trio's own scheduling is the role "scheduler"
 frames that parties send; Noise, yamux and TCP add about 100 to each.
 """
 
-import resource
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -14,6 +12,7 @@ from dataclasses import dataclass, field
 
 import trio
 
+from ppmars import system
 from simulation.harness.cluster import EDGE, Cluster, party
 from simulation.harness.outcome import Outcome
 
@@ -94,8 +93,7 @@ class _Meter(trio.abc.Instrument):
         cost.seconds += wall - self._wall
         cost.sent += sent - self._bytes[0]
         cost.received += received - self._bytes[1]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        cost.peak_mb = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        cost.peak_mb = system.peak_memory() / 1e6
         self._wall, self._bytes = wall, (sent, received)
 
     def before_task_step(self, task: trio.lowlevel.Task) -> None:

@@ -1,8 +1,6 @@
 """Stored state is private, atomic, versioned, and opens in every later release."""
 
-import os
 import shutil
-import signal
 import stat
 import subprocess
 import sys
@@ -19,6 +17,7 @@ from ppmars.errors import Failure
 FORMAT_1 = Path(__file__).with_name("format-1")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
 def test_files_and_folders_are_the_owners_alone(tmp_path):
     home = tmp_path / "new" / "home"
     key = Device.at(home).key
@@ -55,7 +54,7 @@ def test_a_kill_in_the_middle_of_a_write_leaves_state_that_opens(tmp_path):
             writer.stdout.readline()
             while not draft.exists():
                 pass
-            os.kill(writer.pid, signal.SIGKILL)
+            writer.kill()
         numbers = storage.load(path, list[int])
         assert numbers == numbers[:1] * 200_000
         if (caught := caught + draft.exists()) == 3:

@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import asynccontextmanager
 from functools import partial
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_interface
 from pathlib import Path
 
 import pytest
@@ -211,13 +211,57 @@ async def test_garbage_and_a_failing_handler_take_down_one_link_only(caplog):
 
 async def test_a_port_is_never_shared_and_the_last_one_is_preferred():
     async with pair() as (a, _):
-        with pytest.raises(Failure, match="Cannot listen.*in use"):
+        with pytest.raises(Failure, match="Cannot listen.*(in use|one usage)"):
             async with open_transport(Identity(), a.addresses[0]):
                 pass
         async with open_transport(Identity(), last_port=a.port) as other:
             assert other.port != a.port
     async with open_transport(Identity(), last_port=a.port) as again:
         assert again.port == a.port
+
+
+@pytest.mark.parametrize("stored", [99999, -1])
+async def test_a_last_port_that_cannot_exist_is_passed_over(stored):
+    async with open_transport(Identity(), last_port=stored) as a, open_transport(Identity()) as b:
+        assert await b.connect(a.id, a.addresses)
+
+
+NO_DNS = """
+import io, dns.resolver, dns.asyncresolver, pytest, trio
+base = dns.resolver.BaseResolver
+read = base.read_resolv_conf
+base.read_resolv_conf = base.read_registry = lambda self, *_: read(self, io.StringIO("search lan"))
+
+from ppmars_transport.libp2p import open_transport
+from sharing.keys import Identity
+
+async def main():
+    async with open_transport(Identity()) as a, open_transport(Identity()) as b:
+        assert await a.connect(b.id, b.addresses)
+
+trio.run(main)
+pytest.raises(dns.resolver.NoResolverConfiguration, dns.asyncresolver.Resolver)
+"""
+
+
+async def test_a_machine_needs_no_name_server():
+    await trio.run_process([sys.executable, "-c", NO_DNS])
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["", "/ip4/::1/tcp/1", "/ip4/10.0.0.1/udp/1", "/ip4/10.0.0.1/tcp/65536", "/ip4/10.0.0.1"],
+)
+def test_only_tcp_addresses_parse(address):
+    with pytest.raises(ValueError, match="expected /ip4/HOST/tcp/PORT"):
+        lan.parse(address)
+
+
+def test_addresses_of_unplugged_adapters_come_last(monkeypatch):
+    own = ["127.0.0.1/8", "169.254.3.4/16", "192.168.1.2/24"]
+    monkeypatch.setattr(lan, "_interfaces", lambda: list(map(ip_interface, own)))
+    reachable = lan.reachable_at(*lan.parse("/ip4/0.0.0.0/tcp/9"))
+    assert reachable == ["/ip4/192.168.1.2/tcp/9", "/ip4/169.254.3.4/tcp/9"]
 
 
 async def test_a_host_outside_the_lan_is_never_dialled(monkeypatch):

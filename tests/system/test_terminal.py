@@ -1,0 +1,55 @@
+"""Users' text stays text in any terminal and shell."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from ppmars import system
+
+TEXTS = ["club", "Book club", "Ann's", "a&b|c>d;(e)", "$HOME `id`", '5" \\"disks\\', "%PATH%!", "*"]
+
+SHOW = """
+import click
+from ppmars import console
+
+@click.command()
+def show():
+    click.echo("Zoë 李")
+    console.print_table(["Name"], [["Zoë 李"]])
+    console.print_columns([["Zoë 李", "1"]], ">")
+
+console.Commands("test", "", {"show": "__main__:show"})(["show"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("encoding", "shown"), [("latin-1", b"Zo\xeb \\u674e"), ("ascii", b"Zo\\xeb \\u674e")]
+)
+def test_what_stdout_cannot_encode_is_spelt_out(encoding, shown):
+    environment = os.environ | {"PYTHONIOENCODING": encoding}
+    out = subprocess.check_output([sys.executable, "-c", SHOW], env=environment)
+    # click takes ASCII for a terminal that was never set up, and gives it UTF-8.
+    assert out.count(shown) + (encoding == "ascii") * out.count("Zoë 李".encode()) == 3
+
+
+def test_a_shell_hands_quoted_text_on_unchanged(tmp_path, monkeypatch):
+    monkeypatch.setattr(system, "_in_powershell", lambda: False)
+    (script := tmp_path / "arguments.py").write_text(
+        "import json, sys; print(json.dumps(sys.argv))"
+    )
+    line = " ".join([f'"{sys.executable}"', f'"{script}"', *map(system.quote, TEXTS)])
+    assert json.loads(subprocess.check_output(line, shell=True))[1:] == TEXTS
+
+
+def test_common_names_are_quoted_alike_for_every_shell():
+    quoted = [system.quote(text) for text in ("club", "Équipe", "Ann's club", "")]
+    assert quoted == ["club", "Équipe", '"Ann\'s club"', '""']
+
+
+def test_powershell_gets_single_quotes_where_double_ones_would_expand(monkeypatch):
+    monkeypatch.setattr(system, "WINDOWS", True)
+    monkeypatch.setattr(system, "_in_powershell", lambda: True)
+    assert system.quote("Ann's $5") == "'Ann''s $5'"
