@@ -105,6 +105,11 @@ def date_order(cells: Iterable[Cell]) -> str | None:
     return "dmy" if found and all(m[2] == "." for m in found) else None
 
 
+def is_numeric_date(cell: Cell) -> bool:
+    """Whether a cell is a date and nothing else, in any order of its parts."""
+    return isinstance(cell, datetime) or bool(re.fullmatch(r"\d+([./-] ?\d+){2}\.?", str(cell)))
+
+
 @lru_cache(maxsize=4096)
 def moment(cell: Cell, order: str | None) -> datetime:
     """A date, perhaps with a time of day, as it was written: zones are dropped."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from peer.usage.readers import cells
@@ -13,7 +12,16 @@ Row = tuple[int, list[Cell]]  # line number, cells
 
 # Headings in order of preference. ManicTime's `Name` is the window title, so it is not here.
 HEADINGS = {
-    "app": ("package", "package name", "process", "app", "app name", "application", "activity"),
+    "app": (
+        "package",
+        "package name",
+        "process",
+        "app",
+        "app name",
+        "application",
+        "activity",
+        "top apps",
+    ),
     "duration": ("duration", "usage time", "time spent", "screen time"),
     "seconds": ("seconds", "time spent seconds", "duration seconds", "duration s", "secs"),
     "minutes": ("minutes", "time spent minutes", "duration minutes", "duration min", "mins"),
@@ -30,14 +38,17 @@ HEADINGS = {
 }
 UNITS = {"duration": None, "seconds": 1, "minutes": 60, "hours": 3600}
 HEADER_WITHIN = 30
+TABLE, APP_USAGE, MANICTIME = "table", "App Usage", "ManicTime"
+RESCUETIME, STAYFREE = "RescueTime", "StayFree"
 
 _MEASURES = {*UNITS, "launches", "end", "permissions"}
 _TRACKERS = (
-    ("RescueTime", {"activity", "time spent seconds"}),
-    ("ManicTime", {"process", "start", "end"}),
-    ("App Usage", {"app name", "date", "time", "duration"}),
-    ("App Usage", {"app name", "usage time", "access count"}),
-    ("StayFree", {"", "total usage"}),
+    (RESCUETIME, {"activity", "time spent seconds"}),
+    (MANICTIME, {"process", "start", "end"}),
+    (APP_USAGE, {"app name", "date", "time", "duration"}),
+    (APP_USAGE, {"app name", "usage time", "access count"}),
+    (APP_USAGE, {"top apps", "usage time"}),
+    (STAYFREE, {"", "total usage"}),
 )
 
 
@@ -53,16 +64,24 @@ def find(rows: Sequence[Row], hints: Hints) -> Layout | None:
     for row in rows[:HEADER_WITHIN]:
         headings = [heading(cell) for cell in row[1]]
         columns = _columns(headings, hints)
-        tracker = next((name for name, own in _TRACKERS if own <= set(headings)), "table")
+        tracker = next((name for name, own in _TRACKERS if own <= set(headings)), TABLE)
         if "app" in columns and columns.keys() & _MEASURES:
             for role, position in columns.items():
                 if headings.count(headings[position]) > 1:
                     raise Failure(f"line {row[0]} has two {role} columns. Remove one.")
             return Layout(tracker, row, columns, [])
-        if ("app" in columns or tracker == "StayFree") and (days := _days(row[1])):
+        if ("app" in columns or tracker == STAYFREE) and (days := _days(row[1])):
             blank = [position for position in range(days[0]) if not headings[position]]
             if "app" in columns or blank:
                 return Layout(tracker, row, {"app": max(blank, default=0)} | columns, days)
+    # Days alone, after a corner with no heading. A title can look so too, hence this comes last.
+    for row in rows[:HEADER_WITHIN] if not hints.columns else ():
+        days = _days(row[1]) if row[1][0] == "" else []
+        if days and all(_is_day(row[1], position) for position in days):
+            corner = max(position for position in range(days[0]) if row[1][position] == "")
+            return Layout(
+                TABLE, row, {"app": corner} | _columns(list(map(heading, row[1])), hints), days
+            )
     return None
 
 
@@ -105,11 +124,15 @@ def _columns(headings: list[str], hints: Hints) -> dict[str, int]:
     return columns
 
 
+def _is_day(header: list[Cell], position: int) -> bool:
+    try:
+        cells.moment(header[position], cells.date_order(header) or "dmy")
+    except cells.BadCell:
+        return False
+    return True
+
+
 def _days(header: list[Cell]) -> list[int]:
     """If one heading is a date, all with a digit must be: a day is never skipped in silence."""
     days = [position for position, cell in enumerate(header) if re.search(r"\d", str(cell))]
-    for position in days:
-        with suppress(cells.BadCell):
-            cells.moment(header[position], cells.date_order(header) or "dmy")
-            return days
-    return []
+    return days if any(_is_day(header, position) for position in days) else []

@@ -1,37 +1,26 @@
 """Every table: our CSV, trackers' exports and `app,permissions` lists, as text or workbooks."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
-from itertools import islice, pairwise
-from pathlib import Path
-from typing import NamedTuple, TypeVar
+from itertools import islice
 
 from peer.usage import names
-from peer.usage.readers import cells, layout, sheets
-from peer.usage.readers.cells import Cell, Hints
+from peer.usage.readers import layout, periods, sheets, trackers
+from peer.usage.readers.body import Body
 from peer.usage.readers.inputs import Input
-from peer.usage.readers.layout import UNITS, Layout, Row
+from peer.usage.readers.layout import APP_USAGE, MANICTIME, RESCUETIME, STAYFREE, TABLE, Layout, Row
 from peer.usage.readers.registry import Rank, reader
-from peer.usage.records.ledger import UNDATED, Ledger
-from peer.usage.records.parts import Amount
-from peer.usage.records.source import Facts, Index, Source
+from peer.usage.records.ledger import Ledger
+from peer.usage.records.source import MY_PHONE, THIS_COMPUTER, Index, Source
 from ppmars.errors import Failure
 
-T = TypeVar("T")
-
-_NOT_AN_APP = re.compile(
-    r"(grand |sub)?totals?( usage| time)?:?|sum|device unlocks|screen (on|off)( \(.*\))?"
-    r"|activity history (en|dis)abled|device (boot|shutdown)|```",
-    re.IGNORECASE,
-)
-_WEBSITE = re.compile(r"([a-z\d-]+\.)+(?!exe$)[a-z]{2,}(:\d+)?(/.*)?|[\w.]+:\d+|localhost|\w+://.*")
-
-
-class _Entry(NamedTuple):
-    row: Row
-    when: datetime | None
-    amount: Amount
+_RUNS_ON = {
+    STAYFREE: MY_PHONE,
+    APP_USAGE: MY_PHONE,
+    MANICTIME: THIS_COMPUTER,
+    RESCUETIME: THIS_COMPUTER,
+}
 
 
 def _header(file: Input) -> tuple[str, Layout] | None:
@@ -62,36 +51,48 @@ def read_text(file: Input) -> list[Source]:
         raise why_not(file)
     delimiter, found = header
     rows = list(sheets.from_text(text, delimiter))
-    return _sources([_Table("", rows, found, file.hints, delimiter == ",")], file.path)
+    return _sources([Body("", rows, _signed(found, rows), file, delimiter == ",")], file)
 
 
 @reader("workbook", lambda file: file.kind == "workbook")
 def read_workbook(file: Input) -> list[Source]:
-    workbook, path, hints = sheets.from_workbook(file.data), file.path, file.hints
+    workbook = sheets.from_workbook(file.data)
     tables = [
-        _Table(name, rows, found, hints, points=False)
+        Body(name, rows, _signed(found, rows, name), file, points=False)
         for name, rows in workbook.items()
-        if (found := layout.find(rows, hints))
+        if not trackers.counts_other_things(name) and (found := layout.find(rows, file.hints))
     ]
     if not tables:
-        raise layout.missing(max(workbook.values(), key=len, default=[]), hints)
-    return _sources(tables, path)
+        raise layout.missing(max(workbook.values(), key=len, default=[]), file.hints)
+    # Beside a real table, one with no heading for its apps is a pivot table of the same use.
+    tables = [table for table in tables if not table.is_pivot()] or tables
+    counts = [t.sheet for t in tables if t.layout.format == STAYFREE and t.holds_counts()]
+    others = set(counts) - set(trackers.launch_sheets(counts))
+    return _sources([table for table in tables if table.sheet not in others], file)
 
 
-def _sources(tables: Sequence["_Table"], path: Path) -> list[Source]:
+def _signed(found: Layout, rows: list[Row], sheet: str = "") -> Layout:
+    """A tracker's headings change with its version and its language."""
+    if found.format != TABLE:
+        return found
+    if found.days and layout.heading(sheet) in ("usage time", "usage count"):
+        return replace(found, format=STAYFREE)
+    return replace(found, format=trackers.signed(rows) or TABLE)
+
+
+def _sources(tables: Sequence[Body], file: Input) -> list[Source]:
     ledgers: dict[str, Ledger] = {}
     index = Index(format="permissions table", name="permissions")
+    titles = tables[0].remarks() if len(tables) == 1 else []
+    named = periods.named(file.path, titles, file.hints.dates)
     for table in tables:
-        kind = table.layout.format
-        title = names.tidy(path.stem) if kind == "table" else names.key(kind)
-        entries = list(table.entries())
+        entries, period = table.entries(), table.period() or named
         timed = any(entry.when and entry.when.time() != datetime.min.time() for entry in entries)
         for row, when, amount in entries:
             device = names.tidy(table.text(row, "device"))
             if device not in ledgers:
-                paths = [names.tidy(str(path.absolute()))]
-                ledgers[device] = Ledger(format=kind, name=title, device=device, paths=paths)
-            key = when.isoformat()[: None if timed else 10] if when else UNDATED
+                ledgers[device] = _ledger(table.layout.format, device, file)
+            key = when.isoformat()[: None if timed else 10] if when else period
             ledgers[device].add(table.note(ledgers[device], row), key, amount)
         if "permissions" in table.layout.columns:
             # Beside usage, they are facts about my own apps, and must go when those are hidden.
@@ -104,145 +105,11 @@ def _sources(tables: Sequence["_Table"], path: Path) -> list[Source]:
     return [*ledgers.values(), *([index] if index.facts else [])]
 
 
-class _Table:
-    """The data rows below one header."""
-
-    def __init__(
-        self, sheet: str, rows: list[Row], found: Layout, hints: Hints, points: bool
-    ) -> None:
-        self.sheet, self.layout, self.columns = sheet, found, found.columns
-        self.rows = list(self._data(rows))
-        numeric = [self.columns[role] for role in (*UNITS, "launches") if role in self.columns]
-        numbers = (row[at] for _, row in self.rows for at in numeric or found.days)
-        self.mark = hints.decimal or cells.decimal_mark(numbers, "." if points else None)
-        dated = [self.columns[role] for role in ("date", "end") if role in self.columns]
-        dates = [row[at] for _, row in self.rows for at in dated]
-        self.order = hints.dates or cells.date_order(found.header[1] if found.days else dates)
-        if "user" in self.columns and len({self.text(row, "user") for row in self.rows}) > 1:
-            raise Failure("its user column names several people. Keep only your own rows.")
-
-    def entries(self) -> Iterator[_Entry]:
-        if self.layout.days:
-            yield from self._day_columns()
-        elif self.columns.keys() & {*UNITS, "launches", "end"}:
-            for row, seconds in zip(self.rows, self._seconds(), strict=True):
-                yield self._entry(row, seconds)
-
-    def text(self, row: Row, role: str) -> str:
-        cell = row[1][self.columns[role]] if role in self.columns else ""
-        return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-    def note(self, source: Source, row: Row) -> str:
-        name, category = self.text(row, "app"), self.text(row, "category")
-        if self.layout.format == "RescueTime" and _WEBSITE.fullmatch(name):
-            host = name.split("://")[-1].partition("/")[0] or "website"
-            app = names.site(host)
-            source.facts.setdefault(app, Facts(categories=(names.WEBSITE,)))
-            return app
-        if len(name) > 1000:
-            raise self._failure(row, "has an app name of over 1,000 characters. Check its quotes")
-        if not (app := source.note(name, self.text(row, "label"))):
-            raise self._failure(row, "has no app name. Add it, or remove the row")
-        if category and category not in source.facts[app].categories:
-            source.facts[app].update(Facts(categories=tuple(category.split(";"))))
-        return app
-
-    def note_permissions(self, source: Source, row: Row) -> None:
-        """An empty cell is unknown; only the word `none` says that an app asks for nothing."""
-        facts = source.facts[self.note(source, row)]
-        text = self.text(row, "permissions")
-        if text.lower() not in ("", "unknown", "n/a", "-"):
-            listed = [] if text.lower() == "none" else re.findall(r"[^\s;,|\[\]'\"]+", text)
-            full = (name if "." in name else f"android.permission.{name}" for name in listed)
-            facts.permissions = tuple(sorted({*full, *(facts.permissions or ())}))
-
-    def _data(self, rows: list[Row]) -> Iterator[Row]:
-        start, header = self.layout.header
-        width, app = len(header), self.columns["app"]
-        body = [row for row in rows if row[0] > start and row[1] != header]
-        while self.layout.format != "table" and body and sum(c != "" for c in body[-1][1]) == 1:
-            body.pop()  # a tracker's footer
-        for line, row in body:
-            if len(row) > width and any(cell != "" for cell in row[width:]):
-                advice = "Put quotes around a value that holds the separator"
-                raise self._failure((line, row), f"has more cells than the header. {advice}")
-            row += [""] * (width - len(row))
-            if not (_NOT_AN_APP.fullmatch(str(row[app])) or self._is_total(row)):
-                yield line, row
-
-    def _is_total(self, row: list[Cell]) -> bool:
-        return row[self.columns["app"]] == "" and any(_NOT_AN_APP.fullmatch(str(c)) for c in row)
-
-    def _entry(self, row: Row, seconds: float | None) -> _Entry:
-        when = self._read(row, "date", lambda cell: cells.moment(cell, self.order))
-        if when and (time := self._read(row, "time", cells.time_of_day)):
-            when += time
-        if seconds is None and when:
-            end = self._read(row, "end", lambda cell: cells.moment(cell, self.order))
-            if end and end < when:
-                raise self._failure(row, "ends before it starts. Correct it")
-            seconds = (end - when).total_seconds() if end else None
-        launches = self._read(row, "launches", self._count)
-        if seconds is None and launches is None:
-            raise self._failure(row, "gives no time and no launches. Add one, or remove the row")
-        if when is None and "date" in self.columns:
-            raise self._failure(row, "has no date. Add it, or remove the row")
-        if launches is None and self.layout.format == "App Usage" and when:
-            launches = 1  # a row is a session
-        return _Entry(row, when, (seconds, launches))
-
-    def _seconds(self) -> list[float | None]:
-        """Columns such as hours and minutes may be parts of one time, or each the whole of it."""
-        roles = [role for role in UNITS if role in self.columns]
-        found = [[self._length(row, role) for role in roles] for row in self.rows]
-        if len(roles) < 2:
-            return [times[0] if times else None for times in found]
-        units = [UNITS[role] or 0 for role in roles]
-        filled = [[(u, t) for u, t in zip(units, ts, strict=True) if t is not None] for ts in found]
-        pairs = [pair for times in filled for pair in pairwise(times)]
-        if all(u > 0 and t < big and whole % big == 0 for (u, t), (big, whole) in pairs):
-            return [sum(t for _, t in times) if times else None for times in filled]
-        for row, times in zip(self.rows, filled, strict=True):
-            if any(abs(t - times[0][1]) > unit for unit, t in times):
-                advice = f"Choose one, as in --column {roles[0]}={roles[0]}"
-                raise self._failure(row, f"has {' and '.join(roles)} that disagree. {advice}")
-        return [times[0][1] if times else None for times in filled]
-
-    def _day_columns(self) -> Iterator[_Entry]:
-        """StayFree has a sheet of times such as `1h 3m`, and one of plain counts."""
-        header = self.layout.header
-        for at in self.layout.days:
-            day = self._parse(header, at, lambda cell: cells.moment(cell, self.order))
-            for row in self.rows:
-                amount = self._parse(row, at, self._time_or_count)
-                if amount and any(amount):
-                    yield _Entry(row, day, amount)
-
-    def _time_or_count(self, cell: Cell) -> Amount:
-        if not (isinstance(cell, float) or re.fullmatch(r"[\d.,\s]+", str(cell))):
-            return cells.seconds(cell, self.mark, None), None
-        if self.layout.format != "StayFree" and float(self._count(cell)):
-            raise cells.BadCell("has no unit. Write times like 1h 5m")
-        return None, self._count(cell)
-
-    def _count(self, cell: Cell) -> int:
-        return int(cells.number(cell, self.mark, whole=True))
-
-    def _length(self, row: Row, role: str) -> float | None:
-        return self._read(row, role, lambda cell: cells.seconds(cell, self.mark, UNITS[role]))
-
-    def _read(self, row: Row, role: str, parse: Callable[[Cell], T]) -> T | None:
-        return self._parse(row, self.columns[role], parse) if role in self.columns else None
-
-    def _parse(self, row: Row, at: int, parse: Callable[[Cell], T]) -> T | None:
-        if (cell := row[1][at]) == "":
-            return None
-        try:
-            return parse(cell)
-        except cells.BadCell as error:
-            value, column = str(cell)[:60], self.layout.header[1][at]
-            raise self._failure(row, f'has "{value}" under {column}, which {error}') from None
-
-    def _failure(self, row: Row, problem: str) -> Failure:
-        place = f"sheet {self.sheet}, row {row[0]}" if self.sheet else f"line {row[0]}"
-        return Failure(f"{place} {problem}.")
+def _ledger(kind: str, device: str, file: Input) -> Ledger:
+    return Ledger(
+        format=kind,
+        name=names.tidy(file.path.stem) if kind == TABLE else kind.casefold().replace(" ", "-"),
+        device=device,
+        presumed="" if trackers.is_browser(device) else _RUNS_ON.get(kind, ""),
+        paths=[names.tidy(str(file.path.absolute()))],
+    )

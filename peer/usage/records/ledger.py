@@ -19,10 +19,13 @@ Rows = dict[str, Amount]
 UNDATED = ""
 AS_OF = "@"  # before the day that a table without dates is named for
 UNTIL = "/"  # between the first and the last of several days
+MONTH = (
+    r"(?<![a-z])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
+)
 
-_MONTH = r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*(?=[\W_]*\d)"
 _SAVED_AGAIN = re.compile(
-    rf"\(\d+\)|{_MONTH}|\d+([-_.]\d+)+|(?<![^\W_])\d(?=[\W_]*{_MONTH})|\d\d+|copy|[\W_]"
+    rf"\(\d+\)|(\d+[\W_]*)?{MONTH}([\W_]*\d+)+|\d+([-_. ]\d+){{2,}}|\d\d+|copy|[\W_]"
 )
 
 
