@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from peer.usage import names, summary
+from peer.usage import names
 from peer.usage.records.ledger import Ledger
 from peer.usage.records.phone import Phone
 from peer.usage.records.source import THIS_COMPUTER, Index, Installed, Source
 from peer.usage.records.tally import Tally
 from peer.usage.records.timeline import Timeline
-from peer.usage.summarise import hidden_apps, owned, summarise
 from ppmars import storage
 from ppmars.errors import Failure
 
@@ -36,13 +35,11 @@ def save(home: Path, sources: list[Source]) -> None:
 
 @contextmanager
 def editing(home: Path) -> Iterator[list[Source]]:
-    """Lend the sources, and store them with their summary unless the block fails."""
+    """Lend the sources, and store them unless the block fails."""
     with storage.locked(home / FILE):
         sources = load(home)
         yield sources
-        result = summarise(sources, summary.choices(home))
         save(home, sources)
-        summary.store(home, result)
 
 
 def add(sources: list[Source], new: Source) -> tuple[Source, bool]:
@@ -77,26 +74,6 @@ def remove(sources: list[Source], called: Iterable[str] | None) -> list[Source]:
     return gone
 
 
-def forget(home: Path, called: Iterable[str] | None) -> list[Source]:
-    with editing(home) as sources:
-        choices = summary.choices(home)
-        before = hidden_apps(sources, choices)
-        gone = remove(sources, called)
-        # The source may have given the category that hid an app which I still have.
-        if exposed := (before & owned(sources)) - hidden_apps(sources, choices):
-            storage.save(home / summary.CHOICES, choices | dict.fromkeys(exposed, True))
-    return gone
-
-
 def followed(sources: Iterable[Source]) -> list[Timeline]:
     """The sources that a running node keeps fresh."""
     return [source for source in sources if isinstance(source, Timeline) and source.port]
-
-
-def choose(home: Path, apps: Iterable[str], *, hidden: bool) -> None:
-    """Record that apps are hidden, or that they take part even if they would start hidden."""
-    with storage.locked(home / summary.HISTORY):
-        choices = summary.choices(home) | dict.fromkeys(apps, hidden)
-        result = summarise(load(home), choices)
-        storage.save(home / summary.CHOICES, choices)
-        summary.store(home, result)

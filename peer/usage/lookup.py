@@ -1,35 +1,100 @@
 """Which app a person means by what they typed."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from difflib import get_close_matches
 
+from peer import directory
 from peer.usage import names
-from peer.usage.summary import Summary
+from peer.usage.overview import Overview
 from ppmars.errors import Failure
 
+_WELL_KNOWN = 2  # the fame from which a near miss is taken for a slip
 
-def find(stored: Summary, typed: str, *, strangers: bool) -> set[str]:
-    """Every app of that name or label. With `strangers`, also one that I do not have.
+
+def to_hide(overview: Overview, typed: str) -> set[str]:
+    """Every app of mine with that name or label, or else one that I do not have.
 
     A near miss is refused: taking it for a stranger would leave the intended app in view.
     """
-    text, app = names.tidy(typed).casefold(), names.key(typed)
-    mine = {*stored.have, *stored.hidden}
-    spellings: dict[str, set[str]] = {}
-    for one in mine:
-        for spelling in (one, names.label(one), stored.labels.get(one, one)):
-            spellings.setdefault(spelling.casefold(), set()).add(one)
-    if found := spellings.get(text, set()) | ({app} & mine):
+    if found := _mine(overview, typed) or _others(overview, typed):
         return found
-    indexed = {one for one, label in stored.labels.items() if text in (one, label.casefold())}
-    if strangers and (indexed or names.is_known(app)):
-        return indexed or {app}
-    close = sorted(spelling for spelling in spellings if text and text in spelling)
-    if names.PACKAGE.fullmatch(app):  # packages share long prefixes, and are pasted, not typed
+    _refuse_near_miss(overview, typed)
+    return {_key(typed)}
+
+
+def to_unhide(overview: Overview, typed: str) -> str:
+    """One app of mine. A label that several share could let in more than was meant."""
+    found = _mine(overview, typed)
+    if not found:
+        _refuse_near_miss(overview, typed)
+        raise Failure(f"None of your apps is called {typed}. `peer profile` lists them.")
+    return _only(found & overview.hidden.keys() or found, typed)
+
+
+def any_app(overview: Overview, typed: str, *, unlisted: bool = False) -> str:
+    """One app: of mine, of the directory, or else one that nobody knows.
+
+    `unlisted` says that the name is no slip, however like a known one it is.
+    """
+    if found := _mine(overview, typed):
+        return _only(found, typed)
+    if not unlisted:
+        if found := _others(overview, typed):
+            return _only(found, typed)
+        entries = map(directory.at, range(directory.size()))
+        known = {one.label.casefold(): one.label for one in entries if one.fame >= _WELL_KNOWN}
+        if close := get_close_matches(names.tidy(typed).casefold(), known, cutoff=0.85):
+            raise Failure(
+                f"The directory has no {typed}. Did you mean {known[close[0]]}? "
+                "If not, `peer add --unlisted` takes the name as it is."
+            )
+    return _key(typed)
+
+
+def _mine(overview: Overview, typed: str) -> set[str]:
+    spellings = _spellings(overview)
+    key = names.key(typed)
+    keyed = {overview.aliases.get(key, key)} & {*overview.have, *overview.hidden}
+    return spellings.get(names.tidy(typed).casefold(), set()) | keyed
+
+
+def _others(overview: Overview, typed: str) -> set[str]:
+    """Apps that the directory or an imported index calls so."""
+    if names.is_listed(key := names.key(typed)):
+        return {key}
+    text = names.tidy(typed).casefold()
+    return {app for app, label in overview.labels.items() if text in (app, label.casefold())}
+
+
+def _spellings(overview: Overview) -> dict[str, set[str]]:
+    spellings = defaultdict(set)
+    for app in {*overview.have, *overview.hidden}:
+        for spelling in (app, overview.labels.get(app) or names.label(app)):
+            spellings[spelling.casefold()].add(app)
+    return spellings
+
+
+def _refuse_near_miss(overview: Overview, typed: str) -> None:
+    text, spellings = names.tidy(typed).casefold(), _spellings(overview)
+    if names.PACKAGE.fullmatch(names.key(typed)):  # they share long prefixes, and are pasted
         close = get_close_matches(text, spellings, cutoff=0.97)
     else:
+        close = sorted(spelling for spelling in spellings if text and text in spelling)
         close += get_close_matches(text, spellings, cutoff=0.8)
     if close:
         raise Failure(f"None of your apps is called {typed}. Did you mean {close[0]}?")
-    if not (strangers and app):
-        raise Failure(f"None of your apps is called {typed}. `peer profile` lists them.")
-    return {app}
+
+
+def _only(apps: Collection[str], typed: str) -> str:
+    if names.tidy(typed) in apps:
+        return names.tidy(typed)
+    if len(apps) > 1:
+        raise Failure(f"Several apps are called {typed}. Give one of: {', '.join(sorted(apps))}.")
+    return next(iter(apps))
+
+
+def _key(typed: str) -> str:
+    if not (key := names.key(typed)):
+        raise Failure("An app's name cannot be empty. `peer search TEXT` finds one.")
+    return key

@@ -1,20 +1,19 @@
 """One name per app: members' data lines up only on a shared key.
 
-A package name stays as it is. Any other name is folded to lower case with hyphens, and then looked
-up among the aliases in `data/apps.csv`. Every function here is the same on every device.
+An app that the directory lists goes by its id there. Of the rest, a package name stays as it is,
+and any other name is folded. Every function here is the same on every device.
 """
 
-import csv
 import hashlib
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-DATA = Path(__file__).with_name("data")
+from peer import directory
+
 MAX_BYTES = 120
 PACKAGE = re.compile(r"[A-Za-z][\w-]*(\.[A-Za-z_][\w-]*)+", re.ASCII)
 WEBSITE = "website"
@@ -22,11 +21,7 @@ WEBSITE = "website"
 _DESKTOP_SUFFIX = re.compile(r"\.(exe|appimage)[_-]*$", re.IGNORECASE)
 _BRAND = re.compile(r"[^.]+\.(com|net|org|io|js)")  # Booking.com is a label, not a package
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
-
-
-class _Known(NamedTuple):
-    label: str
-    kind: str
+_STEAM = re.compile(r"steam:(\d+)")
 
 
 @lru_cache(maxsize=4096)
@@ -36,18 +31,20 @@ def key(name: str, scheme: str | None = None) -> str:
     `scheme` says what kind of identifier the name is, where the source tells: `exe`, `cask` ...
     """
     text = tidy(name)
-    known, aliases = _table()
-    if text in known:
-        return text
-    folded = _fold(text)
+    folded = fold(text)
+    if game := _STEAM.fullmatch(f"steam:{folded}" if scheme == "steam" else folded):
+        return directory.find(game[1], "steam") or _shorten(game[0])
+    found = (scheme and directory.find(text, scheme)) or directory.find(text)
+    if (found := found or directory.find(folded)) and not _mistaken(text, found):
+        return found
     if PACKAGE.fullmatch(text) and not (_DESKTOP_SUFFIX.search(text) or _BRAND.fullmatch(text)):
-        return aliases.get(folded) or _shorten(text)
-    return aliases.get(folded) or _shorten(folded)
+        return _shorten(text)
+    return _shorten(folded)
 
 
 def site(host: str) -> str:
     """A key for a website. It takes no alias: a visit to booking.com is not use of the app."""
-    return _shorten(_fold(tidy(host)))
+    return _shorten(fold(tidy(host)))
 
 
 @lru_cache(maxsize=4096)
@@ -57,36 +54,8 @@ def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join("".join(filter(str.isprintable, words)).split()))
 
 
-def label(app: str) -> str:
-    """A readable label for a canonical name, or else the name."""
-    known = _table()[0].get(app)
-    return known.label if known else app
-
-
-def is_known(app: str) -> bool:
-    return app in _table()[0]
-
-
-def is_system(app: str) -> bool:
-    """Launchers, lock screens, installers and system UI say nothing about taste."""
-    return not is_known(app) and bool(_pattern("system").fullmatch(app))
-
-
-def kinds(app: str, categories: Iterable[str] = ()) -> frozenset[str]:
-    """The kinds within which this app has rivals: ours, and those that a source gave."""
-    known = _table()[0].get(app)
-    given = {_fold(category) for category in categories} - {"", "uncategorized", WEBSITE}
-    return frozenset(given | {known.kind} if known else given)
-
-
-def is_sensitive(app: str, labelled: str = "", categories: Iterable[str] = ()) -> bool:
-    """Whether an app starts hidden: by its kind, or if we do not know it, by its name."""
-    if WEBSITE in categories or any(map(_pattern("kinds").search, kinds(app, categories))):
-        return True
-    return not is_known(app) and bool(_pattern("words").search(f"{app} {labelled}"))
-
-
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
+    """A label in lower case, with hyphens, and without trade marks or a program's suffix."""
     plain = (
         unicodedata.normalize("NFKC", re.sub("[™®©]", "", text)).casefold().replace("\u2019", "'")
     )
@@ -95,26 +64,51 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", words)
 
 
+def label(app: str) -> str:
+    """A readable label for a key, or else the key."""
+    entry = directory.entry(app)
+    return entry.label if entry else app
+
+
+def is_listed(app: str) -> bool:
+    return directory.entry(app) is not None
+
+
+@lru_cache(maxsize=4096)
+def is_system(app: str) -> bool:
+    """Launchers, lock screens, installers and system UI say nothing about taste."""
+    entry = directory.entry(app)
+    if entry and entry.category not in (None, "utilities"):
+        return entry.category == "system"
+    return bool(pattern("system").fullmatch(app))
+
+
+@cache
+def patterns() -> dict[str, Any]:
+    path = Path(__file__).with_name("data") / "patterns.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8"))
+
+
+@cache
+def pattern(name: str, topic: str | None = None) -> re.Pattern[str]:
+    """One list of `data/patterns.toml`, as one expression."""
+    listed = patterns()[name][topic] if topic else patterns()[name]
+    return re.compile("|".join(listed), re.IGNORECASE)
+
+
+def _mistaken(text: str, found: str) -> bool:
+    """Among so many entries, some app is called Dock or Unknown, and some game has the id 2048."""
+    if text == found:
+        return False
+    folded = fold(text)
+    if folded.isdecimal():
+        return fold(label(found)) != folded
+    return "launcher" not in folded and bool(pattern("system").fullmatch(folded))
+
+
 def _shorten(name: str) -> str:
     raw = name.encode()
     if len(raw) <= MAX_BYTES:
         return name
-    start = _fold(raw[: MAX_BYTES - 13].decode(errors="ignore"))
+    start = fold(raw[: MAX_BYTES - 13].decode(errors="ignore"))
     return f"{start}~{hashlib.sha256(raw).hexdigest()[:12]}"
-
-
-@cache
-def _table() -> tuple[dict[str, _Known], dict[str, str]]:
-    known: dict[str, _Known] = {}
-    aliases: dict[str, str] = {}
-    with (DATA / "apps.csv").open(encoding="utf-8") as file:
-        for app, shown, kind, others in csv.reader(line for line in file if line[0] != "#"):
-            known[app] = _Known(shown, kind)
-            aliases |= {_fold(alias): app for alias in (shown, *others.split(";")) if alias}
-    return known, aliases
-
-
-@cache
-def _pattern(name: str) -> re.Pattern[str]:
-    patterns = tomllib.loads((DATA / "patterns.toml").read_text(encoding="utf-8"))
-    return re.compile("|".join(patterns[name]), re.IGNORECASE)

@@ -56,6 +56,7 @@ class Lab:
         with path.open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("app", "minutes"), *minutes.items()])
         self.peer(name, "import", path)
+        self.peer(name, "unhide", "--unlisted")
 
     def start(self, name: str, *command: object) -> None:
         with (self.folder / f"{name}.log").open("a") as log:

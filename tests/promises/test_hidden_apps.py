@@ -6,13 +6,13 @@ import pytest
 from promises.scene import APPS, CHESS, DIARY, MAPS, RADIO
 
 from peer.cli import main
-from peer.usage import profile, summary
+from peer.usage import choices, profile
 from protocol.messages import Product
 from sharing import paillier
 
 MINUTES = {MAPS: 40, CHESS: 9, RADIO: 1, DIARY: 9000}
 DATES = {DIARY: "2024-09-01"}
-"""The rest date from January, so the diary makes them look abandoned."""
+"""The rest date from January, so the diary could make them look abandoned."""
 
 
 @pytest.fixture
@@ -28,6 +28,7 @@ def home(tmp_path, monkeypatch):
         rows = [f"{app},{DATES.get(app, '2024-01-15')},{n}" for app, n in minutes.items()]
         table.write_text("\n".join(["app,date,minutes", *rows]))
         peer(name, "import", str(table))
+        peer(name, "unhide", *minutes)
         return partial(profile.load, tmp_path / name)
 
     make.hide = lambda name, app: peer(name, "hide", app)
@@ -42,10 +43,9 @@ def without(app):
 def test_hiding_leaves_the_profile_of_one_who_never_had_the_app(home, tmp_path, cached):
     hider, never = home("hider", MINUTES), home("never", without(DIARY))
     assert hider().trust[DIARY] > 0
-    assert hider().trust[MAPS] < never().trust[MAPS]
     home.hide("hider", DIARY)
     if not cached:
-        (tmp_path / "hider" / summary.SUMMARY).unlink()
+        (tmp_path / "hider" / choices.OVERVIEW).unlink()
     assert (hider().trust, hider().permissions) == (never().trust, never().permissions)
 
 

@@ -101,6 +101,7 @@ def test_the_server_is_followed_until_it_is_forgotten(me, export, serve, monkeyp
         monkeypatch.delenv(variable, raising=False)
     server.buckets = export([(0, 20, "a")])["buckets"]
     me.run("import", "--activitywatch", "--port", server.server_port)
+    me.run("unhide", "--unlisted")
     assert me.profile().trust == {"a": 0}
 
     server.buckets = export([(0, 400, "a"), (86400, 400, "a"), (172800, 400, "a")])["buckets"]

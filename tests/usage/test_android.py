@@ -82,10 +82,11 @@ def test_totals_come_from_the_block_with_most_time(me, encoding):
     assert b"SECRET" not in me.stored()
 
 
-def test_an_app_not_opened_for_months_is_abandoned(me):
+def test_another_app_s_later_use_does_not_make_an_app_abandoned(me):
     old = total("org.x.old", "50:00:00", 300, "2024-02-01 10:00:00")
     me.take(dump(yearly=total("org.x.a", "20:00") + old))
-    assert me.profile().trust == {"org.x.a": 1, "org.x.old": 0}
+    me.run("unhide", "--unlisted")
+    assert me.profile().trust == {"org.x.a": 1, "org.x.old": 1}
 
 
 @pytest.mark.parametrize(
@@ -128,9 +129,11 @@ def test_listed_packages_are_not_recommended(me):
 
 def test_requested_permissions_outrank_granted_ones(me):
     me.take(GRANTED)
+    me.run("unhide", "--unlisted")
     assert me.profile().permissions == {"org.x.a": {INTERNET, "android.permission.READ_SMS"}}
     me.take(PACKAGES)
     me.take(GRANTED)
+    me.run("unhide", "org.x.plain")
     assert me.profile().permissions == {"org.x.a": {CAMERA, INTERNET}, "org.x.plain": set()}
     assert me.profile().excluded == {"org.x.a", "org.x.plain", "org.x.silent"}
     assert me.json("sources")["sources"][0]["preinstalled"] == 1
@@ -164,6 +167,7 @@ def test_adb_only_reads(me, fake_adb):
     log = fake_adb(replies)
     me.run("import", "--adb")
     assert log.read_text().splitlines() == [f"shell {command}" for command in replies]
+    me.run("unhide", "--unlisted")
     assert me.profile().permissions["org.x.a"] == {CAMERA, INTERNET}
     assert "org.x.idle" in me.profile().excluded
     assert me.take(usage)["org.x.a"]["seconds"] == 1200

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from peer.usage import profile, summary
+from peer.usage import choices, profile, store
 from peer.usage.readers.limits import MAX_JSON, MAX_OTHER
 
 FIREFOX, CHROME = "org.mozilla.firefox", "com.android.chrome"
@@ -42,7 +42,7 @@ def test_hiding_an_app_equals_never_having_had_it(me, twin, export, source):
 
     never = twin.take(history(FIREFOX))[FIREFOX]
     before = me.take(history(FIREFOX, CHROME))
-    assert (before[FIREFOX]["cb"], before[FIREFOX]["rb"]) != (never["cb"], never["rb"])
+    assert before[FIREFOX]["cb"] != never["cb"]
 
     me.run("hide", "Google Chrome")
     assert me.apps()[FIREFOX] == never
@@ -65,7 +65,7 @@ def test_sensitive_apps_start_hidden_and_a_choice_outlasts_imports(me):
     table = "app,minutes,category\nTinder,50,\nsteps,50,Health & Fitness\nFirefox,50,\n"
     me.take(table)
     assert me.profile().trust == {FIREFOX: 1}
-    assert "Hidden, and in no computation: Tinder, steps" in me.run("profile")
+    assert "Hidden, and in no computation:\n  Health: steps\n  Dating: Tinder" in me.run("profile")
     assert me.json("unhide", "tinder") == {"unhidden": ["com.tinder"]}
     me.run("hide", "firefox")
     me.run("forget", "--all")
@@ -82,13 +82,13 @@ def test_hiding_a_stranger_is_allowed_but_a_typo_is_not(me):
     assert "peer profile" in me.run("unhide", "nothing", status=1)
 
 
-def test_a_summary_left_by_a_kill_cannot_show_a_hidden_app(me):
-    me.take("app,minutes\na,50\nb,50\n")
-    stale = (me.home / summary.SUMMARY).read_bytes()
-    me.run("hide", "a")
+def test_an_overview_left_by_a_kill_cannot_show_a_hidden_app(me):
+    me.take("app,minutes\nFirefox,50\nChrome,50\n")
+    stale = (me.home / choices.OVERVIEW).read_bytes()
+    me.run("hide", "Firefox")
     for content in (stale, b"damaged"):
-        (me.home / summary.SUMMARY).write_bytes(content)
-        assert [app.app for app in summary.load(me.home).apps if not app.hidden] == ["b"]
+        (me.home / choices.OVERVIEW).write_bytes(content)
+        assert [app.app for app in store.overview(me.home).apps if not app.hidden] == [CHROME]
 
 
 def test_sources_are_listed_and_forgotten(me):
@@ -119,6 +119,7 @@ def test_an_unchanged_profile_is_not_read_again(me):
 
 def test_names_stay_text(me):
     me.take("app,minutes\n[red]a\x1b]0;x\x07\u202e[/red],50\n")
+    me.run("unhide", "--unlisted")
     output = me.run("profile")
     assert "[red]a]0;x[/red]" in output
     assert "██████" in output
@@ -128,6 +129,7 @@ def test_a_long_name_stays_whole_and_the_profile_fits_the_terminal(me, monkeypat
     monkeypatch.setattr("ppmars.console.width", lambda: 80)
     long = "org.example." + "long" * 12
     me.take(f"app,minutes\n{long},90\norg.example.short,60\n")
+    me.run("unhide", "--unlisted")
     heading, name, figures, short = me.run("profile").splitlines()[:4]
     assert name == long
     assert len(heading) == len(figures) == len(short) == 80
@@ -135,6 +137,7 @@ def test_a_long_name_stays_whole_and_the_profile_fits_the_terminal(me, monkeypat
 
 def test_the_privacy_preference_is_shown(me):
     me.take("app,minutes,permissions\n" + "".join(f"a{n},50,CAMERA\n" for n in range(9)))
+    me.run("unhide", "--unlisted")
     assert me.json("profile")["privacy_preference"]["camera"] == 1
     assert "Privacy preference" in me.run("profile")
 
@@ -146,7 +149,7 @@ def test_an_input_past_the_limit_is_refused(me, start, limit):
 
 
 def test_the_node_s_calls_import_nothing_heavy(me):
-    me.take("app,minutes\na,50\n")
+    me.take("app,minutes\nFirefox,50\n")
     code = (
         "import sys, pathlib, peer.usage.profile, peer.usage.readers.aw_server;"
         "assert peer.usage.profile.load(pathlib.Path(sys.argv[1])).trust;"

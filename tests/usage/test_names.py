@@ -1,11 +1,10 @@
-import csv
 import unicodedata
-from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from peer import directory
 from peer.usage import names
 
 
@@ -60,23 +59,30 @@ def test_long_names_stay_apart(start):
     assert canonical(one) == one
 
 
-def test_every_shipped_alias_leads_to_its_own_app():
-    lines = (names.DATA / "apps.csv").read_text(encoding="utf-8").splitlines()
-    rows = list(csv.reader(line for line in lines if not line.startswith("#")))
-    assert Counter(row[0] for row in rows).most_common(1)[0][1] == 1
-    for app, label, _, aliases in rows:
-        assert {canonical(name) for name in (app, label, *aliases.split(";")) if name} == {app}
+def test_every_id_of_the_directory_is_its_own_key():
+    apps = [directory.at(index).app for index in range(directory.size())]
+    assert [app for app in apps if names.key(app) != app] == []
 
 
 @pytest.mark.parametrize(
-    ("app", "categories", "expected"),
+    ("name", "scheme", "app"),
     [
-        ("com.tinder", (), True),
-        ("org.example.quran", (), True),
-        ("org.example.a", ("Sports & Health",), True),
-        ("org.example.updating", ("Internet",), False),
-        ("org.mozilla.firefox", (), False),
+        ("firefox", "cask", "org.mozilla.firefox"),
+        ("Mozilla.Firefox.de", "winget", "org.mozilla.firefox"),
+        ("Google Chrome", "exe", "com.android.chrome"),
+        ("999999999", "steam", "steam:999999999"),
+        ("No Such Program.exe", "exe", "no-such-program"),
     ],
 )
-def test_sensitive_apps(app, categories, expected):
-    assert names.is_sensitive(app, "", categories) is expected
+def test_an_identifier_is_looked_up_in_its_scheme(name, scheme, app):
+    assert names.key(name, scheme) == names.key(app) == app
+
+
+def test_a_number_is_a_steam_id_only_where_the_source_says_so():
+    assert names.is_listed(names.key("570", "steam"))
+    assert names.key("570") == "570"
+
+
+@pytest.mark.parametrize("name", ["Dock", "Finder", "Electron", "Settings", "Spotlight", "Control"])
+def test_a_part_of_a_system_is_not_taken_for_an_app_of_that_name(name):
+    assert canonical(name) is None

@@ -44,7 +44,9 @@ def activity(day, link=True, product="Android"):
 def test_takeout_counts_launches(me):
     me.take([activity(day) for day in range(1, 7)])
     later = [activity(6), activity(7, link=False), activity(8, product="Google Play Store")]
-    (row,) = me.take(later, name="later.json").values()
+    me.take(later, name="later.json")
+    me.run("unhide", "--unlisted")
+    (row,) = me.apps().values()
     assert (row["app"], row["label"]) == ("org.x.notes", "Notizen")
     assert (row["seconds"], row["launches"], row["trust"]) == (None, 7, 1)
 

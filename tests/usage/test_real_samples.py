@@ -45,6 +45,8 @@ def test_usage(me, file, apps, seconds, top, launches):
 def test_facts(me, file, apps, preinstalled, permissions):
     (source,) = me.json("import", SAMPLES / file, SAMPLES / file)["sources"]
     assert (source["apps"], source["preinstalled"]) == (apps, preinstalled)
+    if permissions:
+        me.run("unhide", *me.profile().excluded)
     assert permissions in (None, list(map(len, me.profile().permissions.values())))
 
 

@@ -16,6 +16,7 @@ def test_usage_of_format_1_opens_whole(me):
         "org.videolan.vlc": 300,
         "org.x.new": 60,
     }
+    assert me.json("unhide", "--unlisted") == {"unhidden": ["org.x.a", "org.x.new", "org.x.table"]}
     assert me.json("profile")["hidden"] == ["org.x.secret"]
     assert me.profile().permissions["org.x.table"] == {"android.permission.READ_CONTACTS"}
     assert "android.permission.CAMERA" in me.profile().permissions["org.x.a"]

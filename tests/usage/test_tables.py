@@ -146,9 +146,9 @@ def test_stayfree_has_a_column_for_each_day_and_a_sheet_for_each_measure(me):
 def test_rescuetime_websites_start_hidden(me):
     me.take(
         "Rank,Time Spent (seconds),Number of People,Activity,Category,Productivity\n"
-        "1,900,1,sketchpad,Design,2\n2,800,1,example.org,Design,2\n3,700,1,localhost:80,Design,2\n"
+        "1,900,1,doodlewright,Design,2\n2,800,1,example.org,Design,2\n3,700,1,localhost:80,Design,2\n"
     )
-    assert me.profile().trust == {"sketchpad": 1}
+    assert me.profile().trust == {"doodlewright": 1}
     assert sum(me.seconds().values()) == 2400
 
 
