@@ -22,6 +22,7 @@ _GAIN = 0.65
 """How far likeness moves an app from its share of users."""
 
 _CAP = 2.0
+_BLUR = 0.2
 
 
 def weights(
@@ -65,10 +66,15 @@ def lifts(count: Count, trust: Mapping[int, float], sums: Sums, noise: Random) -
             return 0.0
         likeness = (overlap / QUERY_BOUND - discount * size) / yeses
         evidence = math.cbrt(own * yeses)  # a lift over few apps or few members is mostly noise
-        value = _GAIN * evidence * (likeness - mean_likeness) / (mean_overlap + 1)
-        return min(max(value, -_CAP), _CAP)
+        return _GAIN * evidence * (likeness - mean_likeness) / (mean_overlap + 1)
 
-    return dict(zip(count.catalogue, map(lift, sums.yeses, sums.weighted, sums.sizes), strict=True))
+    exact = map(lift, sums.yeses, sums.weighted, sums.sizes)
+    return blurred(dict(zip(count.catalogue, exact, strict=True)), noise)
+
+
+def blurred(exact: Mapping[int, float], noise: Random) -> dict[int, float]:
+    """Lifts that may be shown: each has noise added, and is capped."""
+    return {at: min(max(lift + noise.gauss(0, _BLUR), -_CAP), _CAP) for at, lift in exact.items()}
 
 
 def scores(weights: Mapping[int, float], lifts: Mapping[int, float]) -> dict[int, float]:

@@ -2,19 +2,21 @@
 
 The requester sends the model, every member answers with `contribute`, and the requester takes a
 `step` on the sum. A contribution is a function of the model and the member's randomised answers
-alone, so whatever model is sent, it reveals at most those answers (promise 3). The requester's
-profile enters only `scores`, on its own device: members see the model, and must learn nothing of
+alone, so whatever model is sent, it reveals at most those answers (promise 5). The requester's
+profile enters only `lifts`, on its own device: members see the model, and must learn nothing of
 the requester from it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from random import Random
 
 import numpy as np
 
-from peer.recommending import poisson
+from peer.recommending import poisson, ranking
 from peer.recommending.permissions import Level
 from peer.recommending.poisson import Array, Model, Prior, Settings
+from protocol.poll.count import Count
 from protocol.poll.votes import ANSWER_EPSILON, flip_rate
 
 Permissions = Sequence[int | None]
@@ -71,6 +73,17 @@ def scores(model: bytes, trust: Sequence[float], permissions: Permissions) -> li
     user, _ = poisson.user_step(current, np.array([trust], dtype=np.float64), rounds=ROUNDS)
     rates: list[float] = (current.apps() @ user[0]).tolist()
     return rates
+
+
+def lifts(
+    model: bytes, count: Count, trust: Mapping[int, float], permissions: Permissions, noise: Random
+) -> dict[int, float]:
+    """Requester: as `ranking.lifts`, from its own rates against those of an average member."""
+    catalogue = count.catalogue
+    own = scores(model, [trust.get(position, 0.0) for position in catalogue], permissions)
+    usual = scores(model, [count.votes[at] / count.members for at in catalogue], permissions)
+    ratios = np.log(own) - np.log(usual) - np.log(sum(own) / sum(usual))
+    return ranking.blurred(dict(zip(catalogue, ratios.tolist(), strict=True)), noise)
 
 
 def _ceiling(model: Model) -> Array:
