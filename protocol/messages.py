@@ -1,53 +1,42 @@
 """What travels on a link. The link authenticates the sender."""
 
-from enum import StrEnum
+from enum import IntEnum
 from typing import Annotated, TypeAlias
 
 from msgspec import Meta
 
 from protocol import wire
-from protocol.documents import Name
-from protocol.wire import Count, Hash, Id, Record, Signed
+from protocol.mail.parcels import Kind, Slip
+from protocol.wire import Hash, Id, Number, Record, Signed
+
+Digests: TypeAlias = Annotated[
+    tuple[Hash | None, ...], Meta(min_length=len(Kind), max_length=len(Kind))
+]
+"""One for each kind of parcel, or None for a kind that the sender does not carry."""
 
 
-class Reason(StrEnum):
-    """Why a party will not take part. Each completes the sentence "NAME ..."."""
+class Reason(IntEnum):
+    """Why a party will not take part."""
 
-    STRANGER = "does not have us on its roster"
-    STALE = "has another roster or catalogue, or a wrong clock"
-    BAD_PLAN = "refused the plan"
-    BAD_REQUEST = "refused the request"
-    BUSY = "is past its limit of requests"
-    REPORTED = "has reported in three censuses today"
-    NO_EDGE = "cannot reach the edge"
-    BROKEN = "cannot read or write its own state"
-    NOT_SERVED = "does not serve this group"
-    BAD_INVITE = "does not know this invite: it was used, or is over a week old"
-    FULL = "has a full group"
+    STRANGER = 1
+    STALE = 2
+    BAD_PLAN = 3
+    BAD_REQUEST = 4
+    BUSY = 5
+    NO_EDGE = 6
+    BROKEN = 7
+    NOT_SERVED = 8
+    BAD_INVITE = 9
+    REMOVED = 10
+    FULL = 11
 
 
 class Refused(Exception):
     """Raised by a role that will not go on. Its party tells the requester why."""
 
     def __init__(self, reason: Reason) -> None:
-        super().__init__(reason.value)
+        super().__init__(reason.name)
         self.reason = reason
-
-
-class Summary(Record, frozen=True):
-    """How recent a member's view of the group is."""
-
-    roster: Count
-    catalogue: tuple[Count, Hash] | None
-    locations: Hash
-
-
-class News(Record, frozen=True):
-    """What the sender has and the recipient lacks."""
-
-    roster: Signed | None = None
-    catalogue: Signed | None = None
-    locations: tuple[Signed, ...] = ()
 
 
 class Addressed(Record, frozen=True):
@@ -56,112 +45,119 @@ class Addressed(Record, frozen=True):
     exchange: Hash
 
 
-class Join(Addressed, frozen=True):
-    token: Annotated[bytes, Meta(max_length=32)]
-    name: Name
-    location: Signed
-
-
-class Welcome(Addressed, frozen=True):
-    charter: Signed
-    membership: Signed
-    news: News
-
-
-class RollCall(Addressed, frozen=True):
-    summary: Summary
-
-
-class Present(Addressed, frozen=True):
-    summary: Summary
-    may_report: bool
-
-
-class Decline(Addressed, frozen=True):
+class Decline(Addressed, frozen=True, tag=1):
     reason: Reason
 
 
-class Propose(Addressed, frozen=True):
+# Mail
+
+
+class RollCall(Addressed, frozen=True, tag=2):
+    group: Hash
+    digests: Digests
+
+
+class Present(Addressed, frozen=True, tag=3):
+    digests: Digests
+    full: bool = False
+    """From an edge that has had to turn parcels away."""
+
+
+class Offer(Record, frozen=True, tag=4):
+    group: Hash
+    slips: tuple[Slip, ...]
+
+
+class Want(Record, frozen=True, tag=5):
+    group: Hash
+    hashes: tuple[Hash, ...]
+
+
+class Post(Record, frozen=True, tag=6):
+    group: Hash
+    parcel: Signed
+
+
+# Joining
+
+
+class Apply(Addressed, frozen=True, tag=7):
+    application: Signed
+
+
+class Lodged(Addressed, frozen=True, tag=8):
+    """The application waits for the keeper."""
+
+
+class Welcome(Addressed, frozen=True, tag=9):
+    admission: Signed
+
+
+# Scoring
+
+
+class Propose(Addressed, frozen=True, tag=10):
     plan: Signed
 
 
-class Swap(Addressed, frozen=True):
+class Swap(Addressed, frozen=True, tag=11):
     share: Signed
 
 
-class Confirm(Addressed, frozen=True):
+class Confirm(Addressed, frozen=True, tag=12):
     confirmation: Signed
 
 
-class Complain(Addressed, frozen=True):
-    """Who failed the sender. Without evidence, this lowers nobody's trust."""
+class Complain(Addressed, frozen=True, tag=13):
+    """Who failed the sender. Without evidence, this lowers nobody's standing."""
 
     about: tuple[Id, ...]
     evidence: tuple[Signed, ...] = ()
 
 
-class Proceed(Addressed, frozen=True):
-    """The hashes agree: report now."""
-
-
-class Batch(Addressed, frozen=True):
-    reports: bytes
-
-
-class Checksum(Addressed, frozen=True):
-    value: Annotated[bytes, Meta(min_length=8, max_length=8)]
-
-
-class Pile(Addressed, frozen=True):
-    """A part of all the batches, shuffled together."""
-
-    reports: bytes
-
-
-class Knock(Addressed, frozen=True):
+class Knock(Addressed, frozen=True, tag=14):
     """Opens a link to an edge, which never dials anyone."""
 
 
-class Echo(Addressed, frozen=True):
+class Echo(Addressed, frozen=True, tag=15):
     """The edge's answer to a knock."""
 
 
-class Order(Addressed, frozen=True):
-    membership: Signed
+class Order(Addressed, frozen=True, tag=16):
+    group: Hash
     request: Signed
     confirmations: tuple[Signed, ...]
 
 
-class Collect(Addressed, frozen=True):
+class Collect(Addressed, frozen=True, tag=17):
     request: Signed
     neighbours: tuple[Signed, ...]
 
 
-class Upload(Addressed, frozen=True):
-    step: Count
+class Upload(Addressed, frozen=True, tag=18):
+    step: Number
     ciphertexts: bytes
 
 
-class Product(Addressed, frozen=True):
-    step: Count
+class Product(Addressed, frozen=True, tag=19):
+    step: Number
     ciphertexts: bytes
 
 
 Message: TypeAlias = (
-    News
-    | Join
-    | Welcome
+    Decline
     | RollCall
     | Present
-    | Decline
+    | Offer
+    | Want
+    | Post
+    | Apply
+    | Lodged
+    | Welcome
     | Propose
     | Swap
     | Confirm
     | Complain
-    | Proceed
-    | Batch
-    | Checksum
-    | Pile
     | Knock
     | Echo
     | Order

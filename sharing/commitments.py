@@ -11,25 +11,25 @@ from sharing.derive import Label, digest
 
 def commit(shares: Sequence[bytes]) -> tuple[bytes, list[list[bytes]]]:
     """The root, and for each share the path that ties it to the root."""
-    level = [_leaf(position, share) for position, share in enumerate(shares)]
+    level = [_leaf(place, share) for place, share in enumerate(shares)]
     paths: list[list[bytes]] = [[] for _ in shares]
     height = 0
     while len(level) > 1:
         level += [bytes(32)] * (len(level) % 2)
-        for position, path in enumerate(paths):
-            path.append(level[(position >> height) ^ 1])
+        for place, path in enumerate(paths):
+            path.append(level[(place >> height) ^ 1])
         level = [digest(Label.BRANCH, *level[i : i + 2]) for i in range(0, len(level), 2)]
         height += 1
     return level[0], paths
 
 
-def committed(root: bytes, position: int, share: bytes, path: Sequence[bytes]) -> bool:
-    node = _leaf(position, share)
+def committed(root: bytes, place: int, share: bytes, path: Sequence[bytes]) -> bool:
+    node = _leaf(place, share)
     for height, sibling in enumerate(path):
-        pair = (sibling, node) if position >> height & 1 else (node, sibling)
+        pair = (sibling, node) if place >> height & 1 else (node, sibling)
         node = digest(Label.BRANCH, *pair)
     return node == root
 
 
-def _leaf(position: int, share: bytes) -> bytes:
-    return digest(Label.LEAF, position.to_bytes(4), share)
+def _leaf(place: int, share: bytes) -> bytes:
+    return digest(Label.LEAF, place.to_bytes(4), share)

@@ -83,7 +83,7 @@ def _challenge(*points: bytes) -> int:
 def verify(signer: bytes, message: bytes, signature: bytes) -> bool:
     try:
         VerifyKey(signer).verify(message, signature)
-    except CryptoError:
+    except CryptoError:  # also for a signature of the wrong length
         return False
     return True
 

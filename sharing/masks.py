@@ -20,16 +20,16 @@ DEGREE = 8
 _PART_BYTES = paillier.KEY_BITS // 8 + 16  # within 2^-128 of uniform mod N
 
 
-def neighbours(position: int, cohort: int) -> list[int]:
-    """The nearest min(cohort - 1, DEGREE) positions on the ring, in rising order."""
-    near = range(position - DEGREE // 2, position + DEGREE // 2 + 1)
-    return sorted({other % cohort for other in near} - {position})
+def neighbours(place: int, cohort: int) -> list[int]:
+    """The nearest min(cohort - 1, DEGREE) places on the ring, in rising order."""
+    near = range(place - DEGREE // 2, place + DEGREE // 2 + 1)
+    return sorted({other % cohort for other in near} - {place})
 
 
 def masked(
     key: PublicKey,
     ciphertexts: Sequence[Ciphertext],
-    position: int,
+    place: int,
     shared: Mapping[int, bytes],
     *context: bytes,
 ) -> list[Ciphertext]:
@@ -39,8 +39,8 @@ def masked(
     for other, secret in shared.items():
         drawn = stream(Label.MASK, 2 * count * _PART_BYTES, secret, *context)
         parts = paillier.from_bytes(drawn, 2 * count, _PART_BYTES)
-        (above if other > position else below).append(parts[:count])
-        offsets = list(map(add if other > position else sub, offsets, parts[count:]))
+        (above if other > place else below).append(parts[:count])
+        offsets = list(map(add if other > place else sub, offsets, parts[count:]))
     divisors = key.inverses([key.product(a[i] for a in below) for i in range(count)])
     factors = zip(ciphertexts, divisors, *above, strict=True)
     return list(map(key.plus, map(key.product, factors), offsets))

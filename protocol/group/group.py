@@ -1,160 +1,211 @@
-"""One member's view of a group, and the rules by which news changes it."""
+"""A group at one point of its log, and the rules that the next entry must keep."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from itertools import count
 from typing import Self
 
 from protocol import limits
-from protocol.documents import Catalogue, Charter, Location, Member, Membership, Roster
-from protocol.messages import News, Summary
-from protocol.wire import BadMessage, Signed, sign
-from sharing.derive import Label, digest
-from sharing.keys import Identity
+from protocol.group import terms
+from protocol.group.entries import (
+    Accuse,
+    Admit,
+    CallCount,
+    ChooseEdges,
+    Entry,
+    Listed,
+    Member,
+    Merge,
+    Open,
+    Remove,
+    StartTerm,
+    Waiver,
+)
+from protocol.group.succession import Backing, Succession, group_id, is_majority, keeper_after
+from protocol.group.terms import Call, Term
+from protocol.poll.positions import HASHED
+from protocol.wire import BadMessage
+from sharing import keys
 
 
-def group_id(founder: bytes, charter_hash: bytes) -> bytes:
-    return digest(Label.GROUP, founder, charter_hash)
-
-
-def group_of(membership: Signed, member: bytes) -> bytes:
-    """The id of the group whose founder admitted `member`. An edge needs nothing more."""
-    document = membership.read(Membership, membership.signer)
-    if document.member != member:
-        raise BadMessage("a membership is somebody else's")
-    return group_id(membership.signer, document.charter)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Group:
-    """Immutable. Every document in it was verified on the way in."""
-
-    signed_charter: Signed
-    signed_roster: Signed
-    signed_catalogue: Signed | None = None
-    locations: Mapping[bytes, Signed] = field(default_factory=dict)
-
-    @classmethod
-    def found(cls, founder: Identity, charter: Charter, name: str) -> Self:
-        signed = sign(founder, charter)
-        roster = Roster(group_id(founder.id, signed.hash), 1, (Member(founder.id, name, 1),))
-        return cls(signed, sign(founder, roster))
-
-    @classmethod
-    def restored(cls, founder: bytes, charter: Signed, news: News) -> Self:
-        """From a welcome or from disk. Raises BadMessage."""
-        charter.read(Charter, founder)
-        roster = news.roster
-        if not roster or roster.read(Roster, founder).group != group_id(founder, charter.hash):
-            raise BadMessage("the group's roster is missing")
-        group = cls(charter, roster)._with_catalogue(news.catalogue, math.inf)
-        return group._with_locations(news.locations)
-
-    @property
-    def founder(self) -> bytes:
-        return self.signed_charter.signer
-
-    @property
-    def id(self) -> bytes:
-        return self.roster.group
-
-    @cached_property
-    def charter(self) -> Charter:
-        return self.signed_charter.peek(Charter)
-
-    @cached_property
-    def roster(self) -> Roster:
-        return _parsed(self.signed_roster)[0]
-
-    @cached_property
-    def members(self) -> Mapping[bytes, Member]:
-        """In roster order."""
-        return _parsed(self.signed_roster)[1]
-
-    @cached_property
-    def catalogue(self) -> Catalogue | None:
-        return self.signed_catalogue.peek(Catalogue) if self.signed_catalogue else None
+    id: bytes
+    founder: bytes
+    keeper: bytes
+    name: str
+    threshold: int
+    members: Mapping[bytes, Member]
+    """Earliest first."""
+    key: bytes
+    """The hash of the present group key."""
+    head: bytes
+    number: int = 0
+    """Of the entry at the head. Until the founder has opened the log, it is 0."""
+    salt: bytes = b""
+    succession: tuple[Succession, ...] = ()
+    former: Mapping[bytes, int] = field(default_factory=dict)
+    edges: Mapping[bytes, Sequence[str]] = field(default_factory=dict)
+    last_join: int = 0
+    length: int = 0
+    """Of the rows in the latest term, and 0 before the first."""
+    term: Term | None = None
+    call: Call | None = None
+    """The latest of this term."""
+    accused: Mapping[bytes, Accuse] = field(default_factory=dict)
+    """In this term."""
+    cheats: Set[bytes] = frozenset()
+    """Accused in any term."""
+    calls: Mapping[bytes, Call] = field(default_factory=dict)
 
     @property
-    def catalogue_hash(self) -> bytes | None:
-        return self.signed_catalogue.hash if self.signed_catalogue else None
+    def quorum(self) -> int:
+        return terms.quorum(self.threshold)
 
-    def location(self, member: bytes) -> Location:
-        signed = self.locations.get(member)
-        return signed.peek(Location) if signed else Location(0, ())
+    @property
+    def batch(self) -> int:
+        return terms.batch(self.threshold)
 
-    def census_due(self, now: float) -> bool:
-        catalogue = self.catalogue
-        return (
-            catalogue is None
-            or now - catalogue.made > limits.CATALOGUE_LIFE
-            or any(member.joined > catalogue.roster for member in self.roster.members)
+    @property
+    def seats(self) -> Sequence[bytes]:
+        """Between terms, the earliest members stand in, so that they can appoint a keeper."""
+        if self.term:
+            return self.term.seats
+        return list(self.members)[: terms.most_seats(self.threshold)]
+
+    @property
+    def listing(self) -> Mapping[bytes, Listed]:
+        """The ballots that the next count must keep, or renew."""
+        listed = self.call.listing if self.call else {}
+        return {m: b for m, b in listed.items() if m not in self.accused} if self.accused else listed
+
+    def newcomers(self, among: Iterable[bytes]) -> set[bytes]:
+        return set(among).difference(self.listing, self.term.veterans if self.term else ())
+
+    def unused_name(self, wanted: str) -> str:
+        taken = {member.name for member in self.members.values()}
+        numbered = (f"{wanted[: limits.NAME_LENGTH - 5]}-{number}" for number in count(2))
+        return wanted if wanted not in taken else next(n for n in numbered if n not in taken)
+
+    def after(self, entry: Entry, hash: bytes, signer: bytes) -> Self:
+        """Raises BadMessage. The caller has `joined` the branches that a merge names."""
+        event = entry.event
+        _require(signer == self.keeper or isinstance(event, Succession), "is not the keeper's")
+        _require(isinstance(event, Open) == (self.number == 0), "is out of place")
+        group = replace(self, head=hash, number=self.number + 1)
+        match event:
+            case Open():
+                return group._open(event, entry.at)
+            case Admit():
+                return group._admit(event.member, entry.at)
+            case Remove():
+                return group._remove(event)
+            case ChooseEdges():
+                return replace(group, edges=dict(event.edges))
+            case StartTerm():
+                return group._start(event, entry.at)
+            case CallCount():
+                return group._call(event, entry.at)
+            case Accuse():
+                _require(self.term and event.member not in self.accused, "accuses out of turn")
+                accused = {**self.accused, event.member: event}
+                return replace(group, accused=accused, cheats=self.cheats | {event.member})
+            case Merge():
+                return replace(group, key=event.key)
+            case Succession():
+                return group._succeed(event, signer, self.head)
+
+    def joined(self, other: Self) -> Self:
+        """Both branches of a fork as one: every admission and eviction stands, and no term does."""
+        former = {**other.former, **self.former}
+        group = replace(self, members={m: v for m, v in self.members.items() if m not in former})
+        for member in other.members.values():
+            if member.id not in group.members and member.id not in former:
+                group = group._with(Member(member.id, group.unused_name(member.name)))
+        return replace(
+            group._between_terms(),
+            number=max(self.number, other.number),
+            former=former,
+            length=max(self.length, other.length),
+            cheats=self.cheats | other.cheats,
+            calls={**other.calls, **self.calls},
         )
 
-    @cached_property
-    def summary(self) -> Summary:
-        catalogue = (self.catalogue.made, self.catalogue_hash or b"") if self.catalogue else None
-        hashes = sorted(signed.hash for signed in self.locations.values())
-        return Summary(self.roster.version, catalogue, digest(Label.ADDRESSES, b"".join(hashes)))
-
-    def news_for(self, theirs: Summary | None) -> News:
-        """What a member with that summary lacks; with None, everything."""
-        ours, theirs = self.summary, theirs or Summary(0, None, b"")
-        newer_catalogue = (ours.catalogue or ()) > (theirs.catalogue or ())
-        return News(
-            self.signed_roster if ours.roster > theirs.roster else None,
-            self.signed_catalogue if newer_catalogue else None,
-            tuple(self.locations.values()) if ours.locations != theirs.locations else (),
+    def _open(self, event: Open, at: int) -> Self:
+        members = {member.id: member for member in event.members}
+        _require(group_id(self.founder, event.salt) == self.id, "opens another group")
+        _require(self.founder in members, "leaves out the founder")
+        return replace(
+            self,
+            salt=event.salt,
+            name=event.name,
+            threshold=event.threshold,
+            members=members,
+            key=event.key,
+            last_join=at,
         )
 
-    def updated(self, sender: bytes, news: News, now: float) -> Self:
-        """Take what is newer. A roster speaks for itself; the rest must come from a member."""
-        group = self._with_roster(news.roster) if news.roster else self
-        if sender not in group.members:
+    def _admit(self, member: Member, at: int) -> Self:
+        known = member.id in self.members or member.id in self.former
+        _require(not known and len(self.members) < limits.MEMBERS, "admits one too many")
+        _require(self.unused_name(member.name) == member.name, "gives two members one name")
+        return replace(self._with(member), last_join=at)
+
+    def _with(self, member: Member) -> Self:
+        return replace(self, members={**self.members, member.id: member})
+
+    def _remove(self, event: Remove) -> Self:
+        _require(event.member in self.members and event.member != self.keeper, "removes nobody")
+        return replace(
+            self._between_terms() if event.member in self.seats else self,
+            members={id: member for id, member in self.members.items() if id != event.member},
+            former={**self.former, event.member: self.number},
+            key=event.key,
+        )
+
+    def _between_terms(self) -> Self:
+        return replace(self, term=None, call=None, accused={})
+
+    def _start(self, event: StartTerm, at: int) -> Self:
+        seats, carry = event.seats, event.carry
+        _require(self.quorum <= len(seats) <= terms.most_seats(self.threshold), "lacks seats")
+        distinct = len(self.members.keys() & seats) == len(seats)
+        _require(distinct and all(map(keys.usable, seats)), "seats a stranger, or one twice")
+        _require(max(self.length, HASHED) <= event.length <= limits.POSITIONS, "has a bad length")
+        _require(not carry or carry.call in self.calls, "carries a count that was never called")
+        carried = self.calls[carry.call] if carry else None
+        term = Term(self.head, at, self.key, seats, event.length, carry, carried)
+        return replace(self._between_terms(), term=term, length=event.length)
+
+    def _call(self, event: CallCount, at: int) -> Self:
+        if not self.term:
+            raise BadMessage("an entry calls a count between terms")
+        listing, before = {each.member: each for each in event.ballots}, self.listing
+        fresh = {member for member, listed in listing.items() if listed != before.get(member)}
+        waived = {s.signer for s in event.waivers if s.read(Waiver, s.signer).group == self.id}
+        dropped = self.call and len(before) < len(self.call.listing)
+        _require(len(listing) == len(event.ballots), "lists a member twice")
+        _require(before.keys() <= listing.keys(), "drops a ballot")
+        _require(fresh <= self.members.keys() and fresh.isdisjoint(self.accused), "lists a stranger")
+        renewed = fresh & before.keys()
+        _require(all(listing[m].version > before[m].version for m in renewed), "goes back")
+        allowed = terms.admissible(fresh, self.newcomers(fresh), waived, self.batch)
+        _require(fresh == allowed and (fresh or dropped), "singles out fewer than a batch")
+        call = Call(self.head, self.number, at, self.term, listing)
+        return replace(self, call=call, calls={**self.calls, call.hash: call})
+
+    def _succeed(self, event: Succession, signer: bytes, previous: bytes) -> Self:
+        """An appointment may void a call that seats have released, so it ends the term."""
+        succession = (*self.succession, event)
+        _require(keeper_after(self.id, self.founder, succession) in self.members, "names nobody")
+        backers = {s.signer for s in event.backings if s.peek(Backing).head == previous}
+        group = replace(self, keeper=event.successor, succession=succession)
+        if signer == self.keeper and signer in backers:
             return group
-        return group._with_catalogue(news.catalogue, now)._with_locations(news.locations)
-
-    def with_members(self, founder: Identity, members: Sequence[Member]) -> Self:
-        """Founder: the next roster."""
-        roster = Roster(self.id, self.roster.version + 1, tuple(members))
-        return self._with_roster(sign(founder, roster))
-
-    def _with_roster(self, signed: Signed) -> Self:
-        roster = signed.read(Roster, self.founder)
-        if roster.group != self.id or roster.version <= self.roster.version:
-            return self
-        members = _parsed(signed)[1]
-        locations = {id: where for id, where in self.locations.items() if id in members}
-        return replace(self, signed_roster=signed, locations=locations)
-
-    def _with_catalogue(self, signed: Signed | None, now: float) -> Self:
-        """One from the far future, ours included, would outrank every census until then."""
-        latest = now + limits.CLOCK_SKEW
-        group = self
-        if self.catalogue and self.catalogue.made > latest:
-            group = replace(self, signed_catalogue=None)
-        if signed:
-            offered = signed.read(Catalogue, signed.signer)
-            newer = (offered.made, signed.hash) > (group.summary.catalogue or ())
-            possible = offered.made <= latest and offered.roster <= self.roster.version
-            if offered.group == self.id and newer and possible:
-                return replace(group, signed_catalogue=signed)
-        return group
-
-    def _with_locations(self, offered: Iterable[Signed]) -> Self:
-        newer = {
-            signed.signer: signed
-            for signed in offered
-            if signed.signer in self.members
-            and signed != self.locations.get(signed.signer)
-            and signed.read(Location, signed.signer).version > self.location(signed.signer).version
-        }
-        return replace(self, locations={**self.locations, **newer}) if newer else self
+        _require(signer == event.successor and is_majority(backers, self.seats), "lacks backing")
+        return group._between_terms()
 
 
-@lru_cache(maxsize=4)
-def _parsed(signed: Signed) -> tuple[Roster, Mapping[bytes, Member]]:
-    """A roster outlives many views of its group."""
-    roster = signed.peek(Roster)
-    return roster, {member.id: member for member in roster.members}
+def _require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise BadMessage(f"an entry {otherwise}")

@@ -1,6 +1,6 @@
-"""The edge's role: ask each holder for its upload, and return the product (promise 1).
+"""The edge's part in scoring: ask each holder for its upload, and return the product (promise 1).
 
-It holds no roster, catalogue or secret, and keeps nothing of a request once that ends. It runs
+It holds no catalogue or secret, and keeps nothing of a request once that ends. It runs
 in `edge-sp`, and in a requester's own node when no edge is to be found.
 """
 
@@ -8,8 +8,7 @@ import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from protocol.documents import Confirmation, Request
-from protocol.group.group import group_of
+from protocol.scoring.documents import Confirmation, Request
 from protocol.limits import Pace, RateLimit
 from protocol.messages import (
     Collect,
@@ -53,16 +52,16 @@ class _Sum:
     deadline: float
 
 
-class Edge:
+class Multiplier:
     def __init__(
         self,
         pace: Pace,
-        groups: Collection[bytes] | None = None,
+        serves: Callable[[bytes, Collection[bytes]], bool] = lambda *_: True,
         ended: Callable[[Ending], None] = lambda _: None,
         linked: Callable[[bytes], bool] = lambda _: True,
     ) -> None:
-        """`groups` are the ids of those that it serves; None serves all."""
-        self._pace, self._groups, self._ended, self._linked = pace, groups, ended, linked
+        """`serves` says whether these are all members of a group that it serves."""
+        self._pace, self._serves, self._ended, self._linked = pace, serves, ended, linked
         self._rate = RateLimit(pace.plans_a_minute)
         self._sums: dict[bytes, _Sum] = {}
 
@@ -93,7 +92,7 @@ class Edge:
         return [self._fail(plan, self._sums[plan].waiting, now) for plan in late]
 
     def _order(self, requester: bytes, order: Order, now: float) -> list[Send]:
-        group, cohort = group_of(order.membership, requester), len(order.confirmations)
+        group, cohort = order.group, len(order.confirmations)
         try:
             self._open(group, requester, order, now)
         except Refused as refusal:
@@ -109,14 +108,14 @@ class Edge:
         ]
 
     def _open(self, group: bytes, requester: bytes, order: Order, now: float) -> None:
-        if self._groups is not None and group not in self._groups:
+        holders = {signed.signer for signed in order.confirmations}
+        if not self._serves(group, {requester, *holders}):
             raise Refused(Reason.NOT_SERVED)
         request = order.request.read(Request, requester)
         # A requester has one request at a time, so a new one ends its last.
         others = {plan: sum for plan, sum in self._sums.items() if sum.requester != requester}
         if len(others) >= self._pace.rounds or not self._rate.allows(requester, now):
             raise Refused(Reason.BUSY)
-        holders = {signed.signer for signed in order.confirmations}
         plans = {signed.read(Confirmation, signed.signer).plan for signed in order.confirmations}
         if (
             {request.plan, *plans} != {order.exchange}

@@ -1,0 +1,29 @@
+"""An edge: a post office, and a multiplier for the members whom that serves."""
+
+from protocol.mail.office import PostOffice
+from protocol.messages import Apply, Message, Offer, Post, RollCall, Send, Want
+from protocol.scoring.multiplier import Multiplier
+
+
+class Edge:
+    def __init__(self, office: PostOffice, multiplier: Multiplier) -> None:
+        self.office, self.multiplier = office, multiplier
+
+    @property
+    def deadline(self) -> float:
+        return self.multiplier.deadline
+
+    def receive(self, sender: bytes, message: Message, now: float) -> list[Send]:
+        match message:
+            case RollCall() | Offer() | Want() | Post():
+                return self.office.receive(sender, message, now)
+            case Apply():
+                return self.office.lodge(sender, message)
+        return self.multiplier.receive(sender, message, now)
+
+    def lost(self, peer: bytes, now: float) -> list[Send]:
+        self.office.lost(peer)
+        return self.multiplier.lost(peer, now)
+
+    def expire(self, now: float) -> list[Send]:
+        return self.multiplier.expire(now)
