@@ -86,7 +86,7 @@ def states(longest: Mapping[str, float]) -> set[str]:
                 (_SCREEN.search(name) and _STATE.search(name))
                 or _is_screen(_stem(name), stems & timed)
             )
-            and not names.is_known(names.key(_stem(name)))
+            and not names.is_listed(names.key(_stem(name)))
         )
     }
 
