@@ -1,5 +1,6 @@
 """The transport over TCP: it listens, dials, and keeps the links that result."""
 
+import errno
 import logging
 import socket
 from collections import Counter
@@ -23,6 +24,11 @@ T = TypeVar("T")
 
 _DIAL = 5.0
 _STAGGER = 0.25
+_CAUSES = {
+    errno.EADDRINUSE: "the port is in use",
+    errno.EADDRNOTAVAIL: "this machine does not have that address",
+    errno.EACCES: "the port is reserved",
+}
 
 
 @asynccontextmanager
@@ -47,7 +53,7 @@ async def _listen(host: lan.Host, port: int, last_port: int = 0) -> trio.SocketL
         family = socket.AF_INET if host.version == 4 else socket.AF_INET6
         bound = socket.create_server((str(host), port), family=family, backlog=limits.MEMBERS)
     except OSError as error:
-        cause = str(error.strerror).partition(" (while")[0]  # it would repeat the address
+        cause = _CAUSES.get(error.errno or 0, error.strerror)
         raise Failure(
             f"Cannot listen on {lan.address(host, port)}: {cause}. "
             "Choose another address or port with --listen."

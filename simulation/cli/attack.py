@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from simulation import extras
 from simulation.choices import ATTACKS, PROTOCOLS
 from simulation.cli import options
 from simulation.cli.options import Output, Several
@@ -62,6 +63,7 @@ def attack(
     output: Output,
 ) -> None:
     """Measure how far lying members can push bad apps up a list."""
+    extras.require("research", "peer-sim attack")
     from simulation.attacks.lying import Experiment
     from simulation.quality.evaluate import eligible
 

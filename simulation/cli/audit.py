@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from protocol.answers import EPSILON
+from simulation import extras
 from simulation.cli import options
 from simulation.cli.attack import protocols_option
 from simulation.cli.options import Output
@@ -42,6 +43,7 @@ def audit(
     output: Output,
 ) -> None:
     """Measure what curious parties recover from recorded runs. This takes a few minutes."""
+    extras.require("research", "peer-sim audit")
     from simulation.attacks.audit.table import Audit
     from simulation.quality.evaluate import eligible
 

@@ -10,6 +10,7 @@ from click.core import ParameterSource
 
 from ppmars import console
 from protocol.answers import EPSILON
+from simulation import extras
 from simulation.cli import options
 from simulation.cli.options import EXISTING_FILE, Output, Several
 from simulation.experiments.report import Plot
@@ -93,6 +94,9 @@ def evaluate(
     output: Output,
 ) -> None:
     """Measure how well each method finds held-out apps."""
+    if permissions or "als" in methods:
+        extras.require("baselines", "--permissions" if permissions else "The method als")
+    extras.require("research", "peer-sim evaluate")
     if permissions:
         _refuse("--permissions", *_GROUP_FLAGS, "jobs", "scheduler")
         if not data:

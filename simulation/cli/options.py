@@ -20,6 +20,7 @@ from typing import Any
 import click
 
 from ppmars import console, system
+from simulation import extras
 from simulation.experiments import report
 
 Command = Callable[..., None]
@@ -126,6 +127,8 @@ def output_options(command: Command) -> Command:
             raise click.UsageError(f"--report: {page.parent} is not a folder that you can write.")
         if page and page.exists() and page.suffix.lower() not in (".html", ".htm"):
             raise click.UsageError(f"--report would overwrite {page}. Name an .html file.")
+        if page:
+            extras.require("research", "--report")
         command(output=Output(as_json, as_csv, page), **others)
 
     return with_output

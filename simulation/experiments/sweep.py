@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from ppmars import system
 from ppmars.errors import Failure
+from simulation import extras
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -92,10 +93,9 @@ def _work(batch: Sequence[Any]) -> list[Any]:
 def _on_dask(
     trial: Callable[[Task], Result], batches: list[list[Task]], scheduler: str
 ) -> Iterator[list[Result]]:
-    try:
-        import distributed
-    except ImportError:
-        raise Failure("--scheduler needs Dask. In a clone, run `pip install '.[dask]'`.") from None
+    extras.require("dask", "--scheduler")
+    import distributed
+
     connect: Any = distributed.Client
     try:
         client = connect(scheduler, timeout=10, set_as_default=False)

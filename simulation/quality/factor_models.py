@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
@@ -58,8 +57,6 @@ def compare(
     `gain` is a model's precision minus that of the plain Poisson model, user by user. Intervals
     are over users, each averaged over `splits` random choices of its held-out fifth.
     """
-    if not (find_spec("sklearn") and find_spec("implicit")):
-        raise Failure("The baselines are an extra. In a clone, run `pip install '.[baselines]'`.")
     known = read_permissions(permissions_csv)
     used, apps = matrix(
         {user: {a: n for a, n in own.items() if a in known} for user, own in usage.items()}

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peer.recommending import ranking, training
-from ppmars.errors import Failure
 from protocol.answers import answers
 from simulation.harness import clear
 from simulation.harness.clear import Device, Usage
@@ -57,12 +56,9 @@ def ridge(usage: Usage, requester: str) -> Listed:
 
 def als(usage: Usage, requester: str) -> Listed:
     """`implicit` on the 0/1 rows: 16 factors, penalty 10 and confidence 3 did best of six."""
-    try:
-        from implicit.cpu.als import AlternatingLeastSquares
-        from threadpoolctl import threadpool_limits
-    except ImportError:
-        raise Failure("als needs implicit. In a clone, run `pip install '.[baselines]'`.") from None
+    from implicit.cpu.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
+    from threadpoolctl import threadpool_limits
 
     apps, rows = _matrix(usage, requester)
     with threadpool_limits(1):

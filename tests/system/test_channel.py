@@ -206,6 +206,6 @@ def test_a_frozen_node_is_told_from_a_dead_one_and_later_runs_nothing(tmp_path, 
 
 
 def test_a_commands_end_loads_no_large_library():
-    code = "import sys, ppmars.channel; print(*sys.modules)"
+    code = "import sys; old = {*sys.modules}; import ppmars.channel; print(*{*sys.modules} - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"trio", "filelock", "psutil", "numpy"} & set(loaded)

@@ -9,7 +9,7 @@ import pytest
 
 from ppmars import system
 
-TEXTS = ["club", "Book club", "Ann's", "a&b|c>d;(e)", "$HOME `id`", '5" \\"disks\\', "%PATH%!", "*"]
+TEXTS = ["club", "Book club", "Ann's", "a&b|c>d;(e)", "$HOME `id`", '5" \\"disks\\', "9%!", "*"]
 
 SHOW = """
 import click
@@ -47,6 +47,12 @@ def test_a_shell_hands_quoted_text_on_unchanged(tmp_path, monkeypatch):
 def test_common_names_are_quoted_alike_for_every_shell():
     quoted = [system.quote(text) for text in ("club", "Équipe", "Ann's club", "")]
     assert quoted == ["club", "Équipe", '"Ann\'s club"', '""']
+
+
+def test_cmd_exe_gets_carets_where_double_quotes_would_expand(monkeypatch):
+    monkeypatch.setattr(system, "WINDOWS", True)
+    monkeypatch.setattr(system, "_in_powershell", lambda: False)
+    assert system.quote("%PATH% & co") == '^"^%PATH^% ^& co^"'
 
 
 def test_powershell_gets_single_quotes_where_double_ones_would_expand(monkeypatch):

@@ -211,7 +211,7 @@ async def test_garbage_and_a_failing_handler_take_down_one_link_only(caplog):
 
 async def test_a_port_is_never_shared_and_the_last_one_is_preferred():
     async with pair() as (a, _):
-        with pytest.raises(Failure, match="Cannot listen.*(in use|one usage)"):
+        with pytest.raises(Failure, match="Cannot listen.*in use"):
             async with open_transport(Identity(), a.addresses[0]):
                 pass
         async with open_transport(Identity(), last_port=a.port) as other:
