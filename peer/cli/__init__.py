@@ -6,6 +6,7 @@ main = Commands(
     "peer",
     "Learn which apps people like you trust, without showing anyone your usage.",
     {
+        "scan": "peer.cli.scan:scan",
         "import": "peer.cli.importing:import_",
         "add": "peer.cli.directory:add",
         "search": "peer.cli.directory:search",

@@ -65,9 +65,10 @@ def import_(
     show_imported(result, as_json)
 
 
-def show_imported(result: "Imported", as_json: bool) -> None:
+def show_imported(result: "Imported", as_json: bool, **more: object) -> None:
     if as_json:
-        print_json({"sources": plain(result.sources), "apps": result.apps, "hidden": result.hidden})
+        counted = {"apps": result.apps, "hidden": result.hidden}
+        print_json({"sources": plain(result.sources), **counted, **more})
     else:
         for one in result.sources:
             time = f", {duration(one.seconds)}" if one.seconds else ""

@@ -133,5 +133,5 @@ def _totals(source: Source, uses: Mapping[str, Use]) -> SourceTotals:
         last=EPOCH + timedelta(days=min(last, (date.max - EPOCH).days)) if last else None,
         left_out=sorted(filter(names.is_system, uses)),
         preinstalled=sum(facts.preinstalled for facts in source.facts.values()),
-        followed=isinstance(source, Timeline) and source.port is not None,
+        followed=bool(source.scanned or (isinstance(source, Timeline) and source.port)),
     )

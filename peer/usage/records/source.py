@@ -40,6 +40,7 @@ class Source(msgspec.Struct, kw_only=True, omit_defaults=True, tag_field="shape"
     name: str  # unique in the history
     device: str = ""  # empty if neither the input nor the user said
     presumed: str = ""  # THIS_COMPUTER or MY_PHONE, if the format suggests it and nobody said
+    scanned: str = ""  # the place that the daily scan reads it from, if it does
     facts: dict[str, Facts] = {}  # has every app that the source mentions
 
     def note(self, name: str, label: str = "", scheme: str | None = None) -> str:

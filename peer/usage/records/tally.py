@@ -25,6 +25,11 @@ class Count(msgspec.Struct, frozen=True, omit_defaults=True):
 
 class Tally(Source):
     counts: dict[str, Count] = msgspec.field(default_factory=dict)
+    of_account: bool = False  # every device of mine holds the same counts
+
+    def assign(self, device: str) -> None:
+        if not self.of_account:
+            super().assign(device)
 
     def add(self, app: str, count: Count) -> None:
         """Within one reading, the entries of one app add up."""

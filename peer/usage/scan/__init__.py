@@ -1,0 +1,1 @@
+"""Where a computer records its apps, and how each record is fetched."""
