@@ -34,7 +34,7 @@ def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
 @click.option("--unlisted", is_flag=True, help="Take a name as typed, though a listed one is near.")
 @json_option
 def add(apps: tuple[str, ...], unlisted: bool, as_json: bool) -> None:
-    """Say that I use these apps, by name or id. Put a name of several words in quotes."""
+    """Say that I use these apps, by name or id."""
     added = my_usage().add(apps, unlisted=unlisted)
     if as_json:
         print_json({"added": [one.app for one in added]})

@@ -13,11 +13,11 @@ import msgspec
 from peer import directory
 from peer.recommending import preference
 from peer.usage import profile, store
+from peer.usage.choices import EVERY_APP
 from peer.usage.overview import UNKNOWN, MyApp, Overview, SourceTotals, WhyHidden
 from ppmars.errors import Failure
 
 if TYPE_CHECKING:
-    from peer.usage.choices import Choice
     from peer.usage.readers.cells import Hints
     from peer.usage.records.source import Source
 
@@ -139,7 +139,7 @@ class Usage:
 
         overview = store.overview(self.home)
         source = Installed(format=SAID, name="added")
-        for text in typed:
+        for text in lookup.phrases(list(typed)):
             app = lookup.any_app(overview, text, unlisted=unlisted)
             if names.is_system(app):
                 raise Failure(f"{text} is part of a system, and tells nothing of taste. Leave it.")
@@ -196,19 +196,17 @@ class Usage:
         overview = store.overview(self.home)
         named = {lookup.to_unhide(overview, text) for text in typed}
         with store.choosing(self.home) as (sources, choices):
-            held = {name for name, choice in choices.items() if reviewed and choice == "lost"}
-            before = Inventory(sources, choices)
+            app = Inventory(sources, choices).app
             for name in list(choices):
-                if name in held or named & {before.app(name), before.app(names.key(name))}:
+                if named & {app(name), app(names.key(name))} or (reviewed and name == EVERY_APP):
                     del choices[name]
-            made: dict[str, Choice] = dict.fromkeys(named, False)
-            hidden = Inventory(sources, choices | made).hidden()
-            rows = {row.app for row in overview.apps}
+            choices |= dict.fromkeys(named, False)
             if unlisted:
-                made |= {app: "unlisted" for app in rows if hidden.get(app) == "unlisted"}
-            choices |= made
-        freed = rows.intersection(map(before.app, held)) - hidden.keys()
-        return self._statuses(sorted(made.keys() | freed))
+                unknown = (row.app for row in overview.apps if row.why_hidden == "unlisted")
+                choices |= {app: "unlisted" for app in unknown if app not in named}
+        now = store.overview(self.home).hidden
+        freed = {row.app for row in overview.apps if row.hidden and row.app not in now}
+        return self._statuses(sorted(named | freed))
 
     def find(self, typed: str) -> str:
         """The key of the one app that a person means. An unknown name is an unlisted app's."""

@@ -2,10 +2,10 @@
 
 A missing file reads like "nothing is hidden", and an old backup like "less is hidden". So there are
 two copies, the stricter word in either stands, and each mends the other. If neither can be read,
-the cached overview still knows what was hidden. Failing that too, all my apps are held back.
+the cached overview still knows what was hidden. Failing that too, every app is held back.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -20,7 +20,9 @@ OVERVIEW = "usage/summary.json"
 
 Choice = bool | Literal["lost", "unlisted"]
 """True: I hid it. False: I let it in. "unlisted": I let it in with all that the directory lacks,
-which does not hold if it turns out to be sensitive. "lost": it is held back until I have looked."""
+which does not hold if it turns out to be sensitive. "lost" is said only of EVERY_APP."""
+
+EVERY_APP = ""  # which is no app's key
 
 _STRICTNESS: tuple[Choice, ...] = False, "unlisted", "lost", True
 
@@ -32,7 +34,7 @@ class _Trace(msgspec.Struct):
     stamp: tuple[list[int], ...]
 
 
-def load(home: Path, mine: Callable[[], Iterable[str]]) -> dict[str, Choice]:
+def load(home: Path) -> dict[str, Choice]:
     """Read the choices, and mend their files. The caller holds the history's lock."""
     copies, damaged = [], []
     for path in (home / name for name in FILES):
@@ -46,7 +48,7 @@ def load(home: Path, mine: Callable[[], Iterable[str]]) -> dict[str, Choice]:
         if (hidden := _last_hidden(home)) is not None:
             choices = dict.fromkeys(hidden, True)
         elif damaged:
-            choices = dict.fromkeys(mine(), "lost")
+            choices = {EVERY_APP: "lost"}
         else:
             return {}
     if readable != [choices] * len(FILES):

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from peer.usage import names, screening
 from peer.usage.aliases import Aliases
-from peer.usage.choices import Choice, strictest
+from peer.usage.choices import EVERY_APP, Choice, strictest
 from peer.usage.overview import UNKNOWN, WhyHidden
 from peer.usage.records.source import Facts, Index, Source
 
 
 class Inventory:
     def __init__(self, sources: Sequence[Source], choices: Mapping[str, Choice]) -> None:
-        mine = owned(sources)
+        mine, self._lost = _owned(sources), EVERY_APP in choices
+        choices = {name: choice for name, choice in choices.items() if name != EVERY_APP}
         # A choice outlives the name that it was made under, which a newer directory may resolve.
         made = [(name, choice) for name, choice in choices.items() if name in mine]
         made += [(names.key(n), c) for n, c in choices.items() if c is True or n not in mine]
@@ -56,11 +57,21 @@ class Inventory:
         for app, choice in self.choices.items():
             if choice is True:
                 reasons[app] = "chosen"
-            elif choice == "lost":
-                reasons[app] = reasons.get(app) or "lost"
             elif choice is False or reasons.get(app) in UNKNOWN:
                 reasons[app] = None
+        if self._lost:
+            free = (app for app in self.have if not reasons[app])
+            reasons |= {app: "lost" for app in free if self.choices.get(app) is not False}
         return {app: why for app, why in reasons.items() if why}
+
+    def sensitive(self) -> set[str]:
+        """The names in my sources that are hidden for more than being unknown."""
+        hidden = self.hidden()
+        return {name for name, app in self.apps.items() if hidden.get(app) not in (None, *UNKNOWN)}
+
+    def has(self, name: str) -> bool:
+        """Whether a name, perhaps stored under an older directory, is one of my apps'."""
+        return name in self.apps or self.app(names.key(name)) in self.have
 
     def with_namesakes(self, apps: Iterable[str]) -> set[str]:
         """These apps, and those of mine that may be one of them under another name."""
@@ -73,7 +84,7 @@ class Inventory:
         return {app, *mine, *self._aliases.bare_names(app)}
 
 
-def owned(sources: Iterable[Source]) -> set[str]:
+def _owned(sources: Iterable[Source]) -> set[str]:
     """The names of the apps that I have or use."""
     mine = (source for source in sources if not isinstance(source, Index))
     return {name for source in mine for name in source.facts if not names.is_system(name)}

@@ -1,7 +1,7 @@
 """Which app a person means by what they typed."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 
 from peer import directory
@@ -10,6 +10,7 @@ from peer.usage.overview import Overview
 from ppmars.errors import Failure
 
 _WELL_KNOWN = 2  # the fame from which a near miss is taken for a slip
+_LONGEST_PHRASE = 5
 
 
 def to_hide(overview: Overview, typed: str) -> set[str]:
@@ -50,6 +51,16 @@ def any_app(overview: Overview, typed: str, *, unlisted: bool = False) -> str:
                 "If not, `peer add --unlisted` takes the name as it is."
             )
     return _key(typed)
+
+
+def phrases(words: Sequence[str]) -> Iterator[str]:
+    """A name that was typed without quotes is one app: Google Maps is not Google and Maps."""
+    start = 0
+    while start < len(words):
+        ends = range(min(len(words), start + _LONGEST_PHRASE), start + 1, -1)
+        end = next((n for n in ends if directory.find(" ".join(words[start:n]))), start + 1)
+        yield " ".join(words[start:end])
+        start = end
 
 
 def _mine(overview: Overview, typed: str) -> set[str]:

@@ -35,7 +35,8 @@ def key(name: str, scheme: str | None = None) -> str:
     if game := _STEAM.fullmatch(f"steam:{folded}" if scheme == "steam" else folded):
         return directory.find(game[1], "steam") or _shorten(game[0])
     found = (scheme and directory.find(text, scheme)) or directory.find(text)
-    if (found := found or directory.find(folded)) and not _mistaken(text, found):
+    found = found or directory.find(folded) or directory.find(folded.replace("-", ""))
+    if found and not _mistaken(text, found):
         return found
     if PACKAGE.fullmatch(text) and not (_DESKTOP_SUFFIX.search(text) or _BRAND.fullmatch(text)):
         return _shorten(text)

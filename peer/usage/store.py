@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from peer.usage import choices
 from peer.usage.choices import OVERVIEW, Choice
-from peer.usage.overview import UNKNOWN, Overview, Stamp
+from peer.usage.overview import Overview, Stamp
 from ppmars import storage
 from ppmars.errors import Failure
 
@@ -51,18 +51,15 @@ def editing(home: Path) -> Iterator[list["Source"]]:
     That app stays hidden.
     """
     from peer.usage import history
-    from peer.usage.inventory import Inventory, owned
+    from peer.usage.inventory import Inventory
 
     with _opened(home) as (sources, made):
-        before = Inventory(sources, made).hidden()
+        sensitive = Inventory(sources, made).sensitive()
         yield sources
         after = Inventory(sources, made)
-        still = {app for app, why in after.hidden().items() if why not in UNKNOWN}
-        sensitive = {app for app, why in before.items() if why not in UNKNOWN}
-        mine = owned(sources)
         # To let in the unlisted apps was a choice about those that I had then.
-        kept = {name: c for name, c in made.items() if c != "unlisted" or name in mine}
-        kept |= dict.fromkeys((sensitive & after.have) - still, True)
+        kept = {name: c for name, c in made.items() if c != "unlisted" or after.has(name)}
+        kept |= dict.fromkeys((sensitive & after.apps.keys()) - after.sensitive(), True)
         result = _summarise(sources, kept)
         if kept != made:
             choices.save(home, kept)
@@ -83,11 +80,9 @@ def choosing(home: Path) -> Iterator[tuple[Sequence["Source"], dict[str, Choice]
 @contextmanager
 def _opened(home: Path) -> Iterator[tuple[list["Source"], dict[str, Choice]]]:
     from peer.usage import history
-    from peer.usage.inventory import owned
 
     with storage.locked(home / _HISTORY):
-        sources = history.load(home)
-        yield sources, choices.load(home, lambda: owned(sources))
+        yield history.load(home), choices.load(home)
 
 
 def _summarise(sources: Sequence["Source"], made: Mapping[str, Choice]) -> Overview:

@@ -10,7 +10,7 @@ from peer.usage import choices, profile
 from protocol.messages import Product
 from sharing import paillier
 
-MINUTES = {MAPS: 40, CHESS: 9, RADIO: 1, DIARY: 9000}
+MINUTES = {MAPS: 40, CHESS: 9, RADIO: 1, DIARY: 900}
 DATES = {DIARY: "2024-09-01"}
 """The rest date from January, so the diary could make them look abandoned."""
 

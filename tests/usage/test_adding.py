@@ -18,6 +18,11 @@ def test_an_app_that_i_say_i_use_is_trusted(me):
     assert me.profile().trust == {}
 
 
+def test_a_name_may_be_typed_without_quotes_or_with_a_stray_space(me):
+    added = me.json("add", "Google", "Maps", "Fire fox", "vlc")["added"]
+    assert added == ["com.google.android.apps.maps", FIREFOX, VLC]
+
+
 def test_adding_lets_in_nothing_that_is_hidden(me):
     me.run("hide", "Firefox")
     said = me.run("add", "Tinder", "Wombat Notes", "Firefox")
@@ -29,11 +34,15 @@ def test_adding_lets_in_nothing_that_is_hidden(me):
 
 @pytest.mark.parametrize(
     ("typed", "cause"),
-    [("firefx", "Did you mean Firefox?"), (" ", "empty"), ("explorer.exe", "part of a system")],
+    [("firefx", "Did you mean Firefox?"), ("explorer.exe", "part of a system")],
 )
 def test_a_slip_adds_nothing(me, typed, cause):
     assert cause in me.run("add", "Chrome", typed, status=1)
     assert me.apps() == {}
+
+
+def test_an_empty_name_is_refused(me):
+    assert "empty" in me.run("add", " ", status=1)
 
 
 def test_a_near_name_can_be_insisted_on(me):

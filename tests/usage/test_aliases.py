@@ -77,6 +77,9 @@ def test_a_word_of_an_unlisted_package_is_enough_to_hide_but_not_to_join(me):
 def test_a_sensitive_package_keeps_its_label_hidden(me):
     both(me, f"app,label,minutes,category\n{PACKAGE},Wombat Notes,50,Dating\n")
     assert me.profile().trust == {}
+    me.run("forget", "phone")
+    me.run("unhide", "--unlisted")
+    assert me.profile().trust == {}
 
 
 @pytest.mark.parametrize("hidden", [0, 1])

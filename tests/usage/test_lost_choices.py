@@ -54,12 +54,14 @@ def test_with_nothing_to_go_by_every_app_waits_for_a_review(me):
     assert me.profile().trust == {}
     (me.home / MAIN).unlink()
     assert "`peer unhide --reviewed`" in me.run("profile")
+    me.take("app,minutes\nVLC,50\norg.x.a,50\n", "--device", "later")
     me.run("unhide", "--unlisted")
     assert me.profile().trust == {}
 
     me.run("hide", "Firefox")
-    assert me.json("unhide", "--reviewed") == {"unhidden": [CHROME]}
-    assert me.profile().trust == {CHROME: 1}
+    rest = [CHROME, "org.videolan.vlc", "org.x.a"]
+    assert me.json("unhide", "--reviewed") == {"unhidden": rest}
+    assert list(me.profile().trust) == rest
     assert "--reviewed" not in me.run("profile")
 
 
