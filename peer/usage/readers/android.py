@@ -118,7 +118,7 @@ def _add_total(phone: Phone, period: Period, line: str) -> None:
         day = (date.fromisoformat(iso[0]) - EPOCH).days
     launches = int(raw["appLaunchCount"][:9]) if "appLaunchCount" in raw else None
     if (app := phone.note(raw["package"], scheme="android")) and seconds > 0:
-        period.totals[app] = Total(seconds, launches, day if day and day > 1 else None)
+        period.add(app, Total(seconds, launches, day if day and day > 1 else None))
 
 
 def _listed(lines: list[str]) -> dict[str, Facts]:

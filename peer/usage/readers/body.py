@@ -13,14 +13,13 @@ from peer.usage.readers.cells import Cell
 from peer.usage.readers.inputs import Input
 from peer.usage.readers.layout import (
     APP_USAGE,
-    HEADINGS,
     RESCUETIME,
     STAYFREE,
     TABLE,
     UNITS,
     Layout,
     Row,
-    heading,
+    line_of_text,
 )
 from peer.usage.records.ledger import UNDATED
 from peer.usage.records.parts import Amount
@@ -68,14 +67,14 @@ class Body:
         """The days that a summary from App Usage gives outside its table of apps."""
         if self.layout.format != APP_USAGE or "date" in self.columns:
             return UNDATED
-        days = [self._parse(row, 0, self._moment) for row in self._daily_totals()]
+        days = [self._read(row, "app", self._moment) for row in self._daily_totals()]
         titles = [line for line in self.remarks() if APP_USAGE not in line]
         known = [day for day in days if day] or periods.mentioned(" ".join(titles))
         return periods.span(known) if known else UNDATED
 
     def remarks(self) -> list[str]:
         """The lines of text around the table."""
-        return [str(row[0]) for _, row in (*self.above, *self.below) if not any(row[1:])]
+        return list(filter(None, map(line_of_text, (*self.above, *self.below))))
 
     def is_pivot(self) -> bool:
         return self.layout.format == TABLE and self.layout.header[1][self.columns["app"]] == ""
@@ -106,9 +105,9 @@ class Body:
     def note_permissions(self, source: Source, row: Row) -> None:
         """An empty cell is unknown; only the word `none` says that an app asks for nothing."""
         facts = source.facts[self.note(source, row)]
-        text = self.text(row, "permissions")
+        text = names.tidy(self.text(row, "permissions"))
         if text.lower() not in ("", "unknown", "n/a", "-"):
-            listed = [] if text.lower() == "none" else re.findall(r"[^\s;,|\[\]'\"]+", text)
+            listed = [] if text.lower() == "none" else re.findall(r"\w[\w.-]*", text)
             full = (name if "." in name else f"android.permission.{name}" for name in listed)
             facts.permissions = tuple(sorted({*full, *(facts.permissions or ())}))
 
@@ -116,26 +115,27 @@ class Body:
         """The table, and what follows it: a table of daily totals, or a tracker's closing lines."""
         rows = [row for row in rows if row[1] != self.layout.header[1]]
         end = len(rows)
-        while self.layout.format != TABLE and end and sum(c != "" for c in rows[end - 1][1]) == 1:
+        while self.layout.format != TABLE and end and line_of_text(rows[end - 1]):
             end -= 1
         if "date" not in self.columns and not self.layout.days:
-            end = next((n for n, (_, row) in enumerate(rows[:end]) if self._heads_days(row)), end)
+            for n, (heads, first) in enumerate(pairwise(rows[:end])):
+                if self._is_daily_total(first) and not re.search(r"\d", str(heads[1])):
+                    return rows[:n], rows[n:]
         return rows[:end], rows[end:]
 
-    def _heads_days(self, row: list[Cell]) -> bool:
-        if not any(row[1:]) or any(re.search(r"\d", str(cell)) for cell in row[1:]):
-            return False
-        return self.layout.format == APP_USAGE or heading(row[0]) in HEADINGS["date"]
+    def _is_daily_total(self, row: Row) -> bool:
+        app = self.columns["app"]
+        return app < len(row[1]) and cells.is_numeric_date(row[1][app]) and not line_of_text(row)
 
     def _daily_totals(self) -> list[Row]:
         around = (*self.above, *self.below) if self.layout.format == APP_USAGE else ()
-        return [row for row in around if any(row[1][1:]) and cells.is_numeric_date(row[1][0])]
+        return list(filter(self._is_daily_total, around))
 
     def _order(self, name: str) -> str | None:
         dated = [self.columns[role] for role in ("date", "end") if role in self.columns]
         dates = [row[at] for _, row in self.rows for at in dated]
         dates += [self.layout.header[1][at] for at in self.layout.days]
-        dates += [row[0] for _, row in self._daily_totals()]
+        dates += [row[self.columns["app"]] for _, row in self._daily_totals()]
         if (order := cells.date_order(dates)) or self.layout.format != APP_USAGE:
             return order
         return periods.order_by_witness(dates, periods.mentioned(" ".join([name, *self.remarks()])))
@@ -143,8 +143,8 @@ class Body:
     def _data(self, body: list[Row]) -> Iterator[Row]:
         header = self.layout.header[1]
         width, app = len(header), self.columns["app"]
-        if self.layout.days and body and body[-1][1][app : app + 1] == header[-1:] != [""]:
-            body = body[:-1]  # the totals, in any language
+        if self.layout.days and body and set(body[-1][1][app : app + 1]) & set(header) - {""}:
+            body = body[:-1]  # the row of totals is called as their column is, in any language
         for line, row in body:
             if len(row) > width and any(cell != "" for cell in row[width:]):
                 advice = "Put quotes around a value that holds the separator"

@@ -128,4 +128,4 @@ class Input:
             return "json"
         if self.root:
             return "xml"
-        return "binary" if "\0" in self.start[:1024] else "text"
+        return "binary" if self.start[:1024].count("\0") > 4 else "text"

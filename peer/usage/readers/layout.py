@@ -71,17 +71,13 @@ def find(rows: Sequence[Row], hints: Hints) -> Layout | None:
                     raise Failure(f"line {row[0]} has two {role} columns. Remove one.")
             return Layout(tracker, row, columns, [])
         if ("app" in columns or tracker == STAYFREE) and (days := _days(row[1])):
-            blank = [position for position in range(days[0]) if not headings[position]]
-            if "app" in columns or blank:
-                return Layout(tracker, row, {"app": max(blank, default=0)} | columns, days)
+            return Layout(tracker, row, _corner(headings, days) | columns, days)
     # Days alone, after a corner with no heading. A title can look so too, hence this comes last.
     for row in rows[:HEADER_WITHIN] if not hints.columns else ():
         days = _days(row[1]) if row[1][0] == "" else []
         if days and all(_is_day(row[1], position) for position in days):
-            corner = max(position for position in range(days[0]) if row[1][position] == "")
-            return Layout(
-                TABLE, row, {"app": corner} | _columns(list(map(heading, row[1])), hints), days
-            )
+            headings = [heading(cell) for cell in row[1]]
+            return Layout(TABLE, row, _corner(headings, days) | _columns(headings, hints), days)
     return None
 
 
@@ -110,6 +106,12 @@ def heading(cell: Cell) -> str:
     return " ".join(re.findall(r"[^\W_]+", str(cell).casefold()))
 
 
+def line_of_text(row: Row) -> str:
+    """The one cell of a title or a closing line. Empty for a row with more."""
+    filled = [cell for cell in row[1] if cell != ""]
+    return str(filled[0]) if len(filled) == 1 else ""
+
+
 def _columns(headings: list[str], hints: Hints) -> dict[str, int]:
     chosen = {role: heading(name) for role, name in hints.columns.items()}
     if not set(chosen.values()) <= set(headings):
@@ -122,6 +124,12 @@ def _columns(headings: list[str], hints: Hints) -> dict[str, int]:
         if (position := next((p for p in free if p not in columns.values()), None)) is not None:
             columns[role] = position
     return columns
+
+
+def _corner(headings: list[str], days: list[int]) -> dict[str, int]:
+    """The apps are in the column with no heading that is nearest to the days."""
+    blank = [position for position, name in enumerate(headings) if not name]
+    return {"app": min(blank, key=lambda at: (at > days[0], abs(at - days[0])), default=0)}
 
 
 def _is_day(header: list[Cell], position: int) -> bool:

@@ -90,15 +90,15 @@ def _sources(tables: Sequence[Body], file: Input) -> list[Source]:
         timed = any(entry.when and entry.when.time() != datetime.min.time() for entry in entries)
         for row, when, amount in entries:
             device = names.tidy(table.text(row, "device"))
-            if device not in ledgers:
-                ledgers[device] = _ledger(table.layout.format, device, file)
+            if (ledger := ledgers.get(device.casefold())) is None:
+                ledger = ledgers[device.casefold()] = _ledger(table.layout.format, device, file)
             key = when.isoformat()[: None if timed else 10] if when else period
-            ledgers[device].add(table.note(ledgers[device], row), key, amount)
+            ledger.add(table.note(ledger, row), key, amount)
         if "permissions" in table.layout.columns:
             # Beside usage, they are facts about my own apps, and must go when those are hidden.
             for row in table.rows:
-                owner = ledgers.get(names.tidy(table.text(row, "device"))) if entries else index
-                if owner:
+                device = names.tidy(table.text(row, "device"))
+                if owner := ledgers.get(device.casefold()) if entries else index:
                     table.note_permissions(owner, row)
     if "" in ledgers and len(ledgers) > 1:  # or it would be taken for one of the named devices
         ledgers[""].device = ledgers[""].name

@@ -23,6 +23,9 @@ class _Record(msgspec.Struct, rename="camel"):
     time: datetime | None = None
     products: list[str] = []
 
+    def is_android(self) -> bool:
+        return any(product.strip().casefold() == "android" for product in self.products)
+
 
 @reader("Google My Activity", lambda file: file.item_keys & {"header", "products", "timestamp"})
 def read(file: Input) -> list[Ledger]:
@@ -30,7 +33,7 @@ def read(file: Input) -> list[Ledger]:
         format="Google My Activity", name="takeout", device="takeout", presumed=MY_PHONE
     )
     decoded = map(msgspec.json.Decoder(_Record).decode, file.items)
-    used = [(r, _STORE_LINK.match(r.title_url)) for r in decoded if "Android" in r.products]
+    used = [(r, _STORE_LINK.match(r.title_url)) for r in decoded if r.is_android()]
     packages = {record.header: link[1] for record, link in used if link}
     for record, link in used:
         name = link[1] if link else packages.get(record.header, record.header)

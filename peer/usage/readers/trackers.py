@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from peer.usage import names
-from peer.usage.readers.layout import APP_USAGE, RESCUETIME, STAYFREE, Row, heading
+from peer.usage.readers.layout import APP_USAGE, RESCUETIME, STAYFREE, Row, heading, line_of_text
 
 NOT_AN_APP = re.compile(
     r"(grand |sub)?totals?( usage| time)?:?|sum|device unlocks|screen (on|off)( \(.*\))?"
@@ -46,7 +46,7 @@ _OPENED = re.compile(r"count|launch|open|session")
 
 def signed(rows: Sequence[Row]) -> str | None:
     """The tracker that a closing line names, whatever the headings are."""
-    closing = " ".join(str(row[0]) for _, row in rows[-2:] if not any(row[1:]))
+    closing = " ".join(map(line_of_text, rows[-2:]))
     return next((name for name in (STAYFREE, APP_USAGE) if name in closing), None)
 
 

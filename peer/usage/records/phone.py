@@ -30,6 +30,10 @@ class Period(msgspec.Struct):
     start: int | None
     totals: dict[str, Total] = {}
 
+    def add(self, app: str, total: Total) -> None:
+        """Several packages may be one app."""
+        self.totals[app] = _sum([self.totals[app], total]) if app in self.totals else total
+
     def repeats(self, other: Self) -> bool:
         if self.series != other.series or self.start is None or other.start is None:
             return (self.series, self.start) == (other.series, other.start)
@@ -78,10 +82,9 @@ class Phone(Source):
     def rekey(self, keys: Mapping[str, str]) -> None:
         super().rekey(keys)
         for period in self.periods:
-            merged = defaultdict(list)
-            for app, total in period.totals.items():
-                merged[keys.get(app, app)].append(total)
-            period.totals = {app: _sum(totals) for app, totals in merged.items()}
+            old, period.totals = period.totals, {}
+            for app, total in old.items():
+                period.add(keys.get(app, app), total)
 
     def uses(self, hidden: Set[str]) -> dict[str, Use]:
         """An app's amounts come from the series in which it has most time."""
