@@ -46,7 +46,9 @@ class Inventory:
     def hidden(self) -> dict[str, WhyHidden]:
         """Those that I hid, whether I have them or not, and those of mine that start hidden."""
         reasons = {
-            app: screening.why_hidden(app, self._labels[app], self.facts[app].categories)
+            app: screening.why_hidden(
+                app, (*sorted(self._labels[app]),), self.facts[app].categories
+            )
             for app in self.have
         }
         namesakes = sorted(self._aliases.namesakes())

@@ -55,6 +55,7 @@ def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join("".join(filter(str.isprintable, words)).split()))
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     """A label in lower case, with hyphens, and without trade marks or a program's suffix."""
     plain = (
@@ -65,22 +66,26 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", words)
 
 
+@lru_cache(maxsize=4096)
+def entry(app: str) -> directory.Entry | None:
+    """What the directory says of a key. Judging a history asks this many times for each app."""
+    return directory.entry(app)
+
+
 def label(app: str) -> str:
     """A readable label for a key, or else the key."""
-    entry = directory.entry(app)
-    return entry.label if entry else app
+    return listed.label if (listed := entry(app)) else app
 
 
 def is_listed(app: str) -> bool:
-    return directory.entry(app) is not None
+    return entry(app) is not None
 
 
 @lru_cache(maxsize=4096)
 def is_system(app: str) -> bool:
     """Launchers, lock screens, installers and system UI say nothing about taste."""
-    entry = directory.entry(app)
-    if entry and entry.category not in (None, "utilities"):
-        return entry.category == "system"
+    if (listed := entry(app)) and listed.category not in (None, "utilities"):
+        return listed.category == "system"
     return bool(pattern("system").fullmatch(app))
 
 

@@ -4,8 +4,8 @@ Any sign that it is sensitive outranks every sign that it is harmless.
 """
 
 import re
-from collections.abc import Collection, Iterable
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 from typing import cast
 
 from peer import directory
@@ -13,11 +13,12 @@ from peer.usage import names
 from peer.usage.overview import WhyHidden
 
 
+@lru_cache(maxsize=4096)
 def why_hidden(
-    app: str, labels: Iterable[str] = (), categories: Collection[str] = ()
+    app: str, labels: tuple[str, ...] = (), categories: tuple[str, ...] = ()
 ) -> WhyHidden | None:
     """None for a harmless app. `labels` and `categories` are what my own sources say of it."""
-    entry = directory.entry(app)
+    entry = names.entry(app)
     if entry and entry.category in directory.SENSITIVE:
         return cast(WhyHidden, entry.category)
     given = _folded(categories)
@@ -41,7 +42,7 @@ def why_hidden(
 
 def kinds(app: str, categories: Iterable[str] = ()) -> set[str]:
     """The kinds within which an app has rivals: the directory's, and those that a source gave."""
-    entry = directory.entry(app)
+    entry = names.entry(app)
     listed = [entry.category] if entry and entry.category else []
     return _folded([*categories, *listed]) - {"", "uncategorized", names.WEBSITE}
 

@@ -47,7 +47,7 @@ def test_why_an_app_starts_hidden(app, categories, expected):
 def test_no_category_of_a_source_lets_in_what_the_directory_calls_sensitive():
     entries = map(directory.at, range(directory.size()))
     sensitive = [entry for entry in entries if entry.category in directory.SENSITIVE]
-    assert {why_hidden(entry.app, (), ["Games"]) for entry in sensitive} == directory.SENSITIVE
+    assert {why_hidden(entry.app, (), ("Games",)) for entry in sensitive} == directory.SENSITIVE
 
 
 def test_a_label_from_any_source_can_hide_an_app(me):
