@@ -3,7 +3,6 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import trio
@@ -13,6 +12,7 @@ from peer.group.state import TrainedModel
 from peer.node.attendance import Attendance
 from peer.node.presence import Node
 from peer.recommending import ranking
+from peer.recommending.results import Scores
 from ppmars.errors import Failure
 from protocol.census import Tallier
 from protocol.ceremony import Convener
@@ -30,14 +30,6 @@ ATTEMPTS = 16
 
 class NothingInCommon(Failure):
     """The census named no app, and there is no older catalogue."""
-
-
-@dataclass(frozen=True)
-class Scores:
-    catalogue: Catalogue
-    values: Sequence[float]
-    cohort: int
-    edge: bytes
 
 
 class Requester:

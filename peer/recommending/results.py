@@ -1,12 +1,21 @@
 """From scores to what a user sees."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from peer.node.requester import Scores
 from peer.recommending import permissions, preference, ranking
 from peer.usage.profile import Profile
 from protocol import names
+from protocol.documents import Catalogue
+
+
+@dataclass(frozen=True)
+class Scores:
+    catalogue: Catalogue
+    values: Sequence[float]
+    cohort: int
+    edge: bytes
 
 
 def present(
