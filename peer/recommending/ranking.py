@@ -1,28 +1,49 @@
 """What the requester does alone: weigh the count, write its query, and turn sums into lifts.
 
 An app's score is its share of users by the count, raised or lowered by a capped lift for how like
-the requester its users are. Likeness is a member's overlap with the query, less most of the overlap
-that any member with as many apps would have. docs/quality.md has the measurements.
+the requester its users are. A user can ask with a member and without, under any profile, so a lift
+shows only what no one member could have caused. docs/quality.md has the measurements.
 """
 
+import hashlib
 import math
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from random import Random
+from typing import NamedTuple
 
 from protocol.poll.count import Count
-from protocol.poll.positions import Directory
-from protocol.poll.votes import VOTE_EPSILON, flip_rate
+from protocol.poll.positions import HASHED, Directory
+from protocol.poll.votes import LATER_EPSILON, VOTE_EPSILON, draws_due, flip_rate
 from protocol.scoring.similarity import QUERY_BOUND, Sums
 from sharing.derive import Label, digest
 
+_DECOYS = 0.035
+"""The share of a list that may be expected to be decoys, once it is no longer short."""
+_SHORT = 3
+_DOUBT = 0.15
+"""The greatest chance that a listed app is a decoy, unless the list would else be empty."""
+_FAME = 0.15
+"""What a step of fame is worth, in votes."""
+_SAMPLE = 2048
+"""So many of the directory's entries tell well enough how its fame is spread."""
+
 _SIZE_DISCOUNT = 0.77
 """How much of the overlap that a member's number of apps explains is taken off."""
-
-_GAIN = 0.65
+_GAIN = 0.24
 """How far likeness moves an app from its share of users."""
 
-_CAP = 2.0
-_BLUR = 0.2
+_BAR, _BLUR = 1.1, 0.2
+"""In units of one member's sway: alone, it gets a lift over the bar at most one time in four."""
+_STEP, _CAP = 0.25, 2.5
+
+
+class _Kind(NamedTuple):
+    """Positions that the count cannot tell apart."""
+
+    fame: int | None
+    """None at a hashed position."""
+    votes: int
 
 
 def weights(
@@ -30,15 +51,64 @@ def weights(
 ) -> dict[int, float]:
     """Each position that two others probably use, with its share of users.
 
-    `own` are the requester's yeses in this count.
+    `own` are the requester's yeses in this count. Decoys fall evenly on all positions, and use
+    does not. So a position's chance of being all decoys is the number of its kind that decoys
+    would give, over the number that the count shows.
     """
-    decoys = flip_rate(epsilon) * count.members
-    others = {position: votes - (position in own) for position, votes in count.votes.items()}
-    return {
-        position: (votes - decoys) / count.members
-        for position, votes in others.items()
-        if votes >= 2 + round(8 * decoys)
+    own = set(own)
+    others = count.members - bool(own)
+    known = min(count.length - HASHED, len(directory))
+    votes = {at: min(n - (at in own), others) for at, n in count.votes.items()}
+    kinds = {
+        at: _Kind(directory.fame(at - HASHED) if at >= HASHED else None, n)
+        for at, n in votes.items()
+        if n >= 2 and at < HASHED + known
     }
+    seen = Counter(kind for at, kind in kinds.items() if at not in own)
+    rate, positions = _decoy_rate(count, epsilon), _positions_by_fame(directory, known)
+    doubts = {
+        kind: positions[kind.fame] * _binomial(kind.votes, others, rate) / max(seen[kind], 1)
+        for kind in set(kinds.values())
+    }
+    shown = {
+        *_credible({kind: doubts[kind] for kind in doubts if kind.fame is None}, seen),
+        *_credible({kind: doubts[kind] for kind in doubts if kind.fame is not None}, seen),
+    }
+    return {
+        at: (1 - doubts[kind]) * (users + _FAME * (kind.fame or 0)) / others
+        for at, kind in kinds.items()
+        if kind in shown and (users := kind.votes - rate * others) > 0
+    }
+
+
+def _decoy_rate(count: Count, epsilon: float) -> float:
+    """The chance that a member has by now voted for an app that it does not use."""
+    later = draws_due(count.at - count.began) - 1
+    return 1 - (1 - flip_rate(epsilon)) * (1 - math.exp(-LATER_EPSILON)) ** later
+
+
+def _positions_by_fame(directory: Directory, known: int) -> Counter[int | None]:
+    stride = max(known // _SAMPLE, 1)
+    sample = Counter(map(directory.fame, range(0, known, stride)))
+    return Counter({None: HASHED} | {fame: n * stride for fame, n in sample.items()})
+
+
+def _binomial(k: int, n: int, p: float) -> float:
+    if not 0 < p < 1:
+        return float(k == n * p)
+    return math.exp(math.log(math.comb(n, k)) + k * math.log(p) + (n - k) * math.log1p(-p))
+
+
+def _credible(doubts: Mapping[_Kind, float], seen: Mapping[_Kind, int]) -> Iterator[_Kind]:
+    """The surest kinds, for as long as the decoys to be expected among them stay few."""
+    listed, decoys = 0, 0.0
+    for kind in sorted(doubts, key=lambda kind: (doubts[kind], kind)):
+        decoys += doubts[kind] * seen[kind]
+        too_many = listed >= _SHORT and decoys > _DECOYS * (listed + seen[kind])
+        if too_many or doubts[kind] > (_DOUBT if listed else 0.5):
+            return
+        listed += seen[kind]
+        yield kind
 
 
 def query(trust: Mapping[int, float], catalogue: Sequence[int]) -> list[int]:
@@ -54,27 +124,44 @@ def blur(key: bytes, cohort: Collection[str]) -> Random:
 def lifts(count: Count, trust: Mapping[int, float], sums: Sums, noise: Random) -> dict[int, float]:
     """The log of a factor for each position on the catalogue.
 
+    A member's likeness is its overlap with the query, less most of what its number of apps
+    explains, less the mean of that. An app's lift comes from the likeness of those who say yes.
     A modified client can put any numbers into the sums, so none may raise an error here.
     """
-    own = sum(query(trust, count.catalogue)) / QUERY_BOUND
-    mean_overlap = sums.similarity / QUERY_BOUND / sums.members
-    discount = _SIZE_DISCOUNT * mean_overlap * sums.members / max(sum(sums.yeses), 1)
-    mean_likeness = (1 - _SIZE_DISCOUNT) * mean_overlap
+    asked, m = query(trust, count.catalogue), sums.members
+    discount = _SIZE_DISCOUNT * sums.similarity / max(sum(sums.yeses), 1)
+    mean = (1 - _SIZE_DISCOUNT) * sums.similarity / m
+    likeness = [
+        overlap - discount * size - mean * yeses
+        for overlap, size, yeses in zip(sums.weighted, sums.sizes, sums.yeses, strict=True)
+    ]
+    # The sums also hold the sum of the members' squared likeness, which bounds any one member's.
+    squares = sum((q - discount) * each for q, each in zip(asked, likeness, strict=True))
+    sway = math.sqrt(max(squares, 0) * (1 - 1 / m))
+    evidence = (m * sum(asked) / QUERY_BOUND) ** 0.25
+    gain = _GAIN * evidence / (sums.similarity / m + 2.5 * QUERY_BOUND)
+    scales = [gain / max(count.votes[at] * m / count.members, 1) ** 0.6 for at in count.catalogue]
+    exact = {
+        at: (scale * each, scale * sway * (1 + m / 800))
+        for at, scale, each in zip(count.catalogue, scales, likeness, strict=True)
+    }
+    return blurred(exact, noise)
 
-    def lift(yeses: int, overlap: int, size: int) -> float:
-        if yeses <= 0:
+
+def blurred(exact: Mapping[int, tuple[float, float]], noise: Random) -> dict[int, float]:
+    """What may be shown of lifts, each given with its sway: the most that one member adds to it.
+
+    A position keeps its noise when the catalogue changes, so that none can be averaged away.
+    """
+    seed = noise.getrandbits(128)
+
+    def shown(position: int, lift: float, sway: float) -> float:
+        lift += sway * Random(seed + position).uniform(-_BLUR, _BLUR)
+        if abs(lift) <= _BAR * sway:
             return 0.0
-        likeness = (overlap / QUERY_BOUND - discount * size) / yeses
-        evidence = math.cbrt(own * yeses)  # a lift over few apps or few members is mostly noise
-        return _GAIN * evidence * (likeness - mean_likeness) / (mean_overlap + 1)
+        return _STEP * round(min(max(lift, -_CAP), _CAP) / _STEP)
 
-    exact = map(lift, sums.yeses, sums.weighted, sums.sizes)
-    return blurred(dict(zip(count.catalogue, exact, strict=True)), noise)
-
-
-def blurred(exact: Mapping[int, float], noise: Random) -> dict[int, float]:
-    """Lifts that may be shown: each has noise added, and is capped."""
-    return {at: min(max(lift + noise.gauss(0, _BLUR), -_CAP), _CAP) for at, lift in exact.items()}
+    return {position: shown(position, *each) for position, each in exact.items()}
 
 
 def scores(weights: Mapping[int, float], lifts: Mapping[int, float]) -> dict[int, float]:
@@ -84,6 +171,9 @@ def scores(weights: Mapping[int, float], lifts: Mapping[int, float]) -> dict[int
 
 
 def ranked(scores: Mapping[str, float], excluded: Container[str]) -> list[tuple[str, float]]:
-    """The apps with their scores, best first. Ties go by name."""
-    scored = [pair for pair in scores.items() if pair[0] not in excluded]
-    return sorted(scored, key=lambda pair: (-pair[1], pair[0]))
+    """The apps with their scores, best first. Ties are many, and go by a hash that favours none."""
+
+    def place(pair: tuple[str, float]) -> tuple[float, bytes]:
+        return -pair[1], hashlib.sha256(ascii(pair).encode()).digest()
+
+    return sorted((pair for pair in scores.items() if pair[0] not in excluded), key=place)

@@ -31,6 +31,9 @@ SETTINGS = Settings(4, Prior(1.3), Prior(1.5), Prior(1.5), background=flip_rate(
 ROUNDS = 10
 """Members keep nothing between steps, so each fits its u afresh, in this many rounds."""
 
+_GAIN = 1.0
+_SWAY = 1.0
+
 _WIRE = np.dtype("<f4")
 _LEAST, _MOST = 2.0**-30, 2.0**30
 """Within these, no model can make a member's arithmetic overflow or divide by zero."""
@@ -80,10 +83,16 @@ def lifts(
 ) -> dict[int, float]:
     """Requester: as `ranking.lifts`, from its own rates against those of an average member."""
     catalogue = count.catalogue
-    own = scores(model, [trust.get(position, 0.0) for position in catalogue], permissions)
-    usual = scores(model, [count.votes[at] / count.members for at in catalogue], permissions)
-    ratios = np.log(own) - np.log(usual) - np.log(sum(own) / sum(usual))
-    return ranking.blurred(dict(zip(catalogue, ratios.tolist(), strict=True)), noise)
+    shares = np.array([count.votes[position] for position in catalogue]) / count.members
+    own = np.array(scores(model, [trust.get(position, 0.0) for position in catalogue], permissions))
+    usual = np.array(scores(model, shares.tolist(), permissions))
+    usual *= own.sum() / usual.sum()
+    # The model hides its members' weights. Had one member caused every difference, it would have
+    # spread them over about as many apps as a member has.
+    sway = np.sqrt(np.sum((own - usual) ** 2) / max(np.sum(shares * (1 - shares)), 1))
+    scales = _GAIN * shares.sum() / (own.sum() * shares)
+    exact = zip((scales * (own - usual)).tolist(), (scales * sway * _SWAY).tolist(), strict=True)
+    return ranking.blurred(dict(zip(catalogue, exact, strict=True)), noise)
 
 
 def _ceiling(model: Model) -> Array:

@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from protocol.limits import CATALOGUE
+from protocol.poll.positions import HASHED
 from sharing.derive import Label, digest
 
 
@@ -24,8 +25,11 @@ class Count(Struct, frozen=True, dict=True):
 
     @cached_property
     def catalogue(self) -> list[int]:
-        """The positions that scoring covers: those with the most votes, in rising order."""
-        ranked = sorted(self.votes, key=lambda position: (-self.votes[position], position))
+        """The positions that scoring covers: those with the most votes, in rising order.
+
+        In a tie, a position with a name goes before a hashed one, which few lists can show.
+        """
+        ranked = sorted(self.votes, key=lambda at: (-self.votes[at], at < HASHED, at))
         return sorted(ranked[:CATALOGUE])
 
     @cached_property

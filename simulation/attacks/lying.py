@@ -1,7 +1,8 @@
 """Members who lie to push five bad apps into others' lists: section 5.2.7 of the paper.
 
 All three protocols meet the same groups, targets and attackers, on the `clear` transport. Each
-period has one request; in the live protocol, it also has one census.
+period has one request; in the live protocol it also has one count, and ends with the next draw on
+the calendar.
 """
 
 import statistics
@@ -14,19 +15,17 @@ from random import Random
 from typing import Any, TypeAlias
 
 from ppmars.errors import Failure
+from protocol.limits import YESES
 from simulation import groups
 from simulation.choices import ATTACKS, PROTOCOLS
 from simulation.experiments import metrics
 from simulation.experiments.sweep import sweep
 from simulation.harness import clear
-from simulation.harness.clear import Usage
-from simulation.harness.corruption import Corruption
+from simulation.harness.clear import ClearGroup, Listed, Usage
 from simulation.published import formula
 
 Case: TypeAlias = tuple[str, int, str]
 """An attack, the percentage of attackers, and a protocol."""
-
-Listed: TypeAlias = list[tuple[str, float]]
 
 
 def accuracy(listed: Sequence[str], targets: Collection[str]) -> float:
@@ -140,18 +139,26 @@ def _typical(group: Usage, popular: Sequence[str]) -> dict[str, float]:
 
 
 def _private(periods: Sequence[Period], seed: int) -> Iterator[Listed]:
-    catalogue: list[str] = []
+    """A liar casts any valid ballot: one vote for an app, and it may take that back."""
+    directory = clear.directory_of({})
     for period in periods:
+        directory.add(app for apps in [*period.usage.values(), period.inflate] for app in apps)
+    group = ClearGroup(directory, seed)
+    for period, now in zip(periods, clear.calendar(), strict=False):
         requester, *others = period.usage
-        corruption = Corruption(period.inflate, period.deflate)
-        devices = [
-            (key, corruption.trust(trust) if member in period.liars else trust)
-            for member, (key, trust) in zip(
-                others, clear.devices(period.usage, requester, seed), strict=True
-            )
-        ]
-        catalogue = clear.census(devices, catalogue) or catalogue
-        yield clear.score(clear.trust(period.usage[requester]), devices, catalogue)
+        lies = {group.positions.of(app): False for app in period.deflate}
+        lies |= {group.positions.of(app): True for app in period.inflate}
+        group.draw(period.usage, now)
+        group.tally({liar: _ballot(group.votes[liar].yeses, lies) for liar in period.liars})
+        rows = dict(group.answers(others))
+        for liar in period.liars:
+            rows[liar] = list(map(lies.get, group.count.catalogue, rows[liar]))
+        yield group.listed(requester, group.lifts(requester, rows))
+
+
+def _ballot(yeses: Sequence[int], lies: Mapping[int, bool]) -> list[int]:
+    claimed = [position for position, yes in lies.items() if yes]
+    return [*claimed, *(position for position in yeses if position not in lies)][:YESES]
 
 
 def _published(periods: Sequence[Period], protocol: str) -> Iterator[Listed]:

@@ -9,13 +9,13 @@ import click
 from click.core import ParameterSource
 
 from ppmars import console
-from protocol.answers import EPSILON
+from protocol.poll.votes import ANSWER_EPSILON, VOTE_EPSILON
 from simulation import extras
 from simulation.cli import options
 from simulation.cli.options import EXISTING_FILE, Output, Several
 from simulation.experiments.report import Plot
 
-_METHODS = ("private", "published", "most-used", "ridge", "poisson", "als")
+_METHODS = ("private", "published", "most-used", "ridge", "offline", "poisson", "als")
 _MEASURES = {
     "ndcg": "nDCG",
     "precision": "Precision",
@@ -23,7 +23,11 @@ _MEASURES = {
     "f05": "F0.5",
     "relative": "Relative performance",
 }
-_GROUP_FLAGS = ("members", "methods", "epsilon", "grouping", "friends", "censuses", "least_apps")
+_GROUP_FLAGS = (
+    *("members", "methods", "epsilon", "vote_epsilon", "grouping", "friends", "least_apps"),
+    *("age", "fame"),
+)
+_EPSILON = click.FloatRange(0, 100, min_open=True)
 
 
 @click.command(context_settings={"show_default": True})
@@ -43,14 +47,16 @@ _GROUP_FLAGS = ("members", "methods", "epsilon", "grouping", "friends", "censuse
     "--methods",
     type=Several(click.Choice(_METHODS)),
     default=",".join(_METHODS[:4]),
-    help="Also: poisson (the live model) and als (needs the baselines extra).",
+    help="Also: offline (nobody else online), poisson (the live model) and als (needs the "
+    "baselines extra).",
 )
 @click.option(
     "--epsilon",
-    type=Several(click.FloatRange(0, 100, min_open=True)),
-    default=f"{EPSILON:g}",
-    help="Values to sweep, such as 1,2,3,5. A live group always uses the default.",
+    type=Several(_EPSILON),
+    default=f"{ANSWER_EPSILON:g}",
+    help="That of answers: values to sweep, such as 1,2,3,5. A live group always uses the default.",
 )
+@click.option("--vote-epsilon", type=_EPSILON, default=VOTE_EPSILON, help="That of first votes.")
 @click.option(
     "--top",
     type=Several(click.IntRange(1)),
@@ -66,7 +72,14 @@ _GROUP_FLAGS = ("members", "methods", "epsilon", "grouping", "friends", "censuse
 @click.option("--friends", type=EXISTING_FILE, help="Draw groups from this CSV of user,friend.")
 @options.least_apps_option
 @click.option(
-    "--censuses", type=click.IntRange(1), default=1, help="How many censuses a group has held."
+    "--age",
+    type=click.IntRange(0, 36_500),
+    default=0,
+    metavar="DAYS",
+    help="The age of each group. Its later draws add decoys.",
+)
+@click.option(
+    "--fame/--no-fame", default=True, help="Whether the ranking knows which apps are well known."
 )
 @click.option(
     "--permissions",
@@ -82,11 +95,13 @@ def evaluate(
     trials: int | None,
     methods: list[str],
     epsilon: list[float],
+    vote_epsilon: float,
     top: list[int] | None,
     grouping: str,
     friends: Path | None,
     least_apps: int,
-    censuses: int,
+    age: int,
+    fame: bool,
     permissions: Path | None,
     seed: int,
     jobs: int | None,
@@ -105,8 +120,8 @@ def evaluate(
         return
     if friends:
         _refuse("--friends", "grouping")
-    if any(map(math.isnan, epsilon)):
-        raise click.UsageError("--epsilon takes numbers.")
+    if any(map(math.isnan, [*epsilon, vote_epsilon])):
+        raise click.UsageError("--epsilon and --vote-epsilon take numbers.")
     from simulation import datasets, groups
     from simulation.quality.evaluate import Evaluation, eligible
 
@@ -115,7 +130,7 @@ def evaluate(
     draw = groups.by_taste if grouping == "taste" else groups.at_random
     if friends:
         draw = partial(groups.by_friendship, friends=datasets.load_friends(friends))
-    evaluation = Evaluation(usage, draw, methods, epsilon, top, censuses, seed)
+    evaluation = Evaluation(usage, draw, methods, epsilon, top, age, seed, vote_epsilon, fame)
     rows = evaluation.run(members, trials, jobs=jobs, scheduler=scheduler)
     source, grouping = data.name if data else "made-up profiles", "friend" if friends else grouping
     output.show(
@@ -124,17 +139,20 @@ def evaluate(
         _plots(epsilon, max(top)),
         f"{trials} {grouping} groups of each size, from the {len(usage)} users with {least_apps} "
         "or more apps. A fifth of the requester's apps is held out. ± is a 95% confidence "
-        "interval; of_ridge and of_most_used are ratios of nDCG.",
+        "interval; of_ridge and of_most_used are ratios of nDCG. unused is the share of the shown "
+        "apps that no other member uses, and empty the share of lists with no app.",
         data=source,
         users=len(usage),
         groups=grouping,
+        age=age,
+        fame=fame,
         trials=trials,
         seed=seed,
     )
 
 
 def _plots(epsilons: Sequence[float], top: int) -> list[Plot]:
-    shown = EPSILON if EPSILON in epsilons else epsilons[0]
+    shown = ANSWER_EPSILON if ANSWER_EPSILON in epsilons else epsilons[0]
     where = {"top": top, "epsilon": (shown, None)}
     plots = [
         Plot(f"{name} at {top}, epsilon {shown:g}", "members", y, "method", where=where, log_x=True)

@@ -72,9 +72,7 @@ def ranked(
     q: Mapping[str, int], p: int, n: Mapping[str, float], own: Container[str]
 ) -> list[tuple[str, float]]:
     """Formula 7, as the mean of its three entries. `q` is unmasked, and summed over the three."""
-    return ranking.ranked(
-        list(q), [total / (3 * ONE * p) * n[app] for app, total in q.items()], own
-    )
+    return ranking.ranked({app: total / (3 * ONE * p) * n[app] for app, total in q.items()}, own)
 
 
 def pooled(history: Iterable[Period], requester: str) -> list[tuple[str, float]]:

@@ -1,22 +1,25 @@
 """How good the lists are: hide a fifth of a requester's apps, and see which methods find them.
 
-Every method and every epsilon sees the same groups, held-out apps and device keys, so a ratio
+Every method and every epsilon sees the same groups, held-out apps and coins, so a ratio
 between two of them is known more exactly than either.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import takewhile
 from random import Random
 from typing import Any
 
 from ppmars.errors import Failure
-from protocol.answers import EPSILON
+from protocol.limits import DAY
+from protocol.poll.votes import ANSWER_EPSILON, VOTE_EPSILON
 from simulation import groups
 from simulation.experiments import metrics
 from simulation.experiments.sweep import sweep
 from simulation.harness import clear
-from simulation.harness.clear import Usage
+from simulation.harness.clear import ClearGroup, Usage
+from simulation.harness.directory import SimulatedDirectory
 from simulation.quality.methods import OPEN, PRIVATE
 
 Measures = dict[tuple[str, float | None, int], dict[str, float]]
@@ -31,11 +34,15 @@ class Evaluation:
     """Groups are drawn from these users; see `eligible`."""
     draw: Callable[[Usage, int, Random], list[str]] = groups.at_random
     methods: Sequence[str] = ("private", "published", "most-used", "ridge")
-    epsilons: Sequence[float] = (EPSILON,)
+    epsilons: Sequence[float] = (ANSWER_EPSILON,)
+    """Those of the answers."""
     tops: Sequence[int] = (10,)
-    censuses: int = 1
-    """How many the group has held. From the second on, reports include decoys."""
+    age: int = 0
+    """Days since the group's first draw. Each later draw adds decoys."""
     seed: int = 1
+    vote_epsilon: float = VOTE_EPSILON
+    fame: bool = True
+    """Whether the ranking may know each app's fame in the real directory."""
 
     def run(
         self,
@@ -63,28 +70,39 @@ class Evaluation:
         held_out = set(rng.sample(list(amounts), max(1, round(len(amounts) / 5))))
         group[requester] = {app: n for app, n in amounts.items() if app not in held_out}
 
-        own, others = (
-            clear.trust(group[requester]),
-            clear.devices(group, requester, rng.getrandbits(64)),
-        )
-        catalogue = cache(partial(self._catalogue, others))
+        others = list(group)[1:]
+        used = {app for user in others for app in group[user]}
+        candidates = self._apps - len(group[requester])
+        polled = cache(partial(self._polled, group, rng.getrandbits(64)))
+        rows = cache(lambda epsilon: polled().answers(others, epsilon))
         measures: Measures = {}
         for method in self.methods:
             for epsilon in self.epsilons if method in PRIVATE else [None]:
                 if epsilon is None:
                     listed = OPEN[method](group, requester)
                 else:
-                    listed = PRIVATE[method](own, others, catalogue(epsilon), epsilon)
-                apps, candidates = [app for app, _ in listed], self._apps - len(own)
+                    lifts = PRIVATE[method](polled(), requester, rows(epsilon))
+                    listed = polled().listed(requester, lifts)
                 for top in self.tops:
-                    measures[method, epsilon, top] = metrics.at_top(apps, held_out, top, candidates)
+                    apps = [app for app, _ in listed[:top]]
+                    measures[method, epsilon, top] = {
+                        **metrics.at_top(apps, held_out, top, candidates),
+                        "shown": len(apps),
+                        "empty": not apps,
+                        "unused": sum(app not in used for app in apps),
+                    }
         return measures
 
-    def _catalogue(self, reporters: Sequence[clear.Device], epsilon: float) -> list[str]:
-        apps: list[str] = []
-        for _ in range(self.censuses):
-            apps = clear.census(reporters, apps, epsilon)
-        return apps
+    def _polled(self, usage: Usage, seed: int) -> ClearGroup:
+        group = ClearGroup(self._directory, seed, self.vote_epsilon)
+        for now in takewhile(lambda now: now <= self.age * DAY, clear.calendar()):
+            group.draw(usage, now)
+        group.tally()
+        return group
+
+    @cached_property
+    def _directory(self) -> SimulatedDirectory:
+        return clear.directory_of(self.usage, fame=self.fame)
 
     @cached_property
     def _apps(self) -> int:
@@ -111,6 +129,7 @@ def _summary(trials: Sequence[Measures]) -> list[dict[str, Any]]:
         row: dict[str, Any] = dict(zip(("method", "epsilon", "top"), key, strict=True))
         for name in measures:
             row[name], row[f"{name}_ci"] = metrics.interval(column(key, name))
+        row["unused"], row["unused_ci"] = metrics.ratio(column(key, "unused"), column(key, "shown"))
         for name, method in _YARDSTICKS.items():
             if (other := (method, None, row["top"])) in trials[0]:
                 ratio = metrics.ratio(column(key, "ndcg"), column(other, "ndcg"))

@@ -1,41 +1,21 @@
 """The recommenders that `peer-sim evaluate` compares. Each lists the apps that the requester lacks.
 
-Those in PRIVATE see only the catalogue and randomised answers, through the product's own code.
+Those in PRIVATE see only the count and randomised answers, through the product's own code.
 Those in OPEN see every member's true usage.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
-from peer.recommending import ranking, training
-from protocol.answers import answers
-from simulation.harness import clear
-from simulation.harness.clear import Device, Usage
+from peer.recommending import ranking
+from simulation.harness.clear import ClearGroup, Listed, Rows, Usage
 from simulation.published import formula
 
-Listed = list[tuple[str, float]]
-
 _RIDGE_PENALTY = 50
-
-
-def poisson(
-    own: Mapping[str, float], others: Sequence[Device], apps: Sequence[str], epsilon: float
-) -> Listed:
-    """The live Poisson model, trained step by step with no permissions known."""
-    if not apps:
-        return []
-    rows = [answers(key, trusted, apps, epsilon) for key, trusted in others]
-    unknown = [None] * len(apps)
-    model = training.start(unknown)
-    for _ in range(training.STEPS):
-        sums = np.sum([training.contribute(model, row, unknown) for row in rows], axis=0)
-        model = training.step(model, sums.tolist(), len(rows), unknown)
-    rates = training.scores(model, [own.get(app, 0.0) for app in apps], unknown)
-    return ranking.ranked(apps, rates, own)
 
 
 def most_used(usage: Usage, requester: str) -> Listed:
@@ -51,7 +31,7 @@ def ridge(usage: Usage, requester: str) -> Listed:
     own, others = rows[0], rows[1:]
     gram = others @ others.T + _RIDGE_PENALTY * np.eye(len(others))
     scores = np.linalg.solve(gram, others @ own) @ others
-    return ranking.ranked(apps, scores.round(12).tolist(), usage[requester])
+    return _listed(apps, scores.round(12), usage[requester])
 
 
 def als(usage: Usage, requester: str) -> Listed:
@@ -65,7 +45,11 @@ def als(usage: Usage, requester: str) -> Listed:
         model = AlternatingLeastSquares(16, 10, 3, iterations=8, num_threads=1, random_state=0)
         model.fit(csr_matrix(rows), show_progress=False)
     scores = model.item_factors @ model.user_factors[0]
-    return ranking.ranked(apps, scores.tolist(), usage[requester])
+    return _listed(apps, scores, usage[requester])
+
+
+def _listed(apps: list[str], scores: NDArray[np.float64], own: Mapping[str, float]) -> Listed:
+    return ranking.ranked(dict(zip(apps, scores.tolist(), strict=True)), own)
 
 
 def _matrix(usage: Usage, requester: str) -> tuple[list[str], NDArray[np.float64]]:
@@ -78,7 +62,12 @@ def _matrix(usage: Usage, requester: str) -> tuple[list[str], NDArray[np.float64
     return apps, rows
 
 
-PRIVATE = {"private": clear.score, "poisson": poisson}
+PRIVATE: dict[str, Callable[[ClearGroup, str, Rows], dict[int, float]]] = {
+    "private": ClearGroup.lifts,
+    "poisson": ClearGroup.poisson_lifts,
+    "offline": lambda group, requester, rows: {},
+}
+"""They differ in the lifts that they put on the count's weights."""
 OPEN: dict[str, Callable[[Usage, str], Listed]] = {
     "published": formula.recommend,
     "most-used": most_used,
