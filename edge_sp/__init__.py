@@ -1,1 +1,1 @@
-"""The edge: it multiplies masked uploads that it cannot read."""
+"""The edge: it keeps mail and multiplies masked uploads, and can read neither."""

@@ -10,7 +10,7 @@ from ppmars_transport.options import discovery_option, listen_option
 
 main = Commands(
     "edge-sp",
-    "Combine groups' masked uploads, without being able to read them.",
+    "Keep groups' mail and combine their masked uploads, without being able to read them.",
     {"serve": "edge_sp.cli:serve"},
 )
 
@@ -34,6 +34,22 @@ def _group_ids(
     help="Serve only this group. May be repeated. Default: serve all.",
 )
 @click.option(
+    "--quota",
+    type=click.IntRange(min=1),
+    default=4096,
+    show_default=True,
+    metavar="MIB",
+    help="The most mail to keep for all groups together.",
+)
+@click.option(
+    "--group-quota",
+    type=click.IntRange(min=1),
+    default=1024,
+    show_default=True,
+    metavar="MIB",
+    help="The most mail to keep for one group.",
+)
+@click.option(
     "--metrics", type=click.IntRange(1, 65535), metavar="PORT", help="Serve Prometheus metrics."
 )
 @click.option("--metrics-host", default="127.0.0.1", show_default=True, help="Where to serve them.")
@@ -42,6 +58,8 @@ def serve(
     listen: str,
     no_discovery: bool,
     allow: set[bytes] | None,
+    quota: int,
+    group_quota: int,
     metrics: int | None,
     metrics_host: str,
     as_json: bool,
@@ -50,6 +68,7 @@ def serve(
     from edge_sp import server
     from edge_sp.telemetry import Telemetry
     from ppmars_transport.runtime import run_until_signal
+    from protocol.mail.office import Quota
 
     def online(address: str) -> None:
         if as_json:
@@ -60,4 +79,5 @@ def serve(
     telemetry = Telemetry()
     if metrics:
         telemetry.serve(metrics_host, metrics)
-    run_until_signal(partial(server.serve, listen, not no_discovery, allow, telemetry, online))
+    room = Quota(group=group_quota << 20, total=quota << 20)
+    run_until_signal(partial(server.serve, listen, not no_discovery, allow, room, telemetry, online))

@@ -1,4 +1,4 @@
-"""`edge-sp serve`: the edge's role on libp2p. All that it stores is its key and its port."""
+"""`edge-sp serve`: the edge on libp2p. It stores its key, its port, and each group's mail."""
 
 import gc
 from collections.abc import Callable, Collection
@@ -11,9 +11,12 @@ from ppmars import storage
 from ppmars_transport import discovery
 from ppmars_transport.driver import Driver
 from ppmars_transport.libp2p import open_transport
+from ppmars_transport.shelf import FolderShelf
 from protocol import names
-from protocol.scoring.multiplier import Edge
+from protocol.edge import Edge
 from protocol.limits import Pace
+from protocol.mail.office import PostOffice, Quota
+from protocol.scoring.multiplier import Multiplier
 from protocol.wire import Id
 from sharing.keys import Identity
 
@@ -27,6 +30,7 @@ async def serve(
     listen: str,
     discover: bool,
     groups: Collection[bytes] | None,
+    quota: Quota,
     telemetry: Telemetry,
     online: Callable[[str], None],
 ) -> None:
@@ -40,12 +44,19 @@ async def serve(
             trio.open_nursery() as nursery,
         ):
             storage.save(path, Stored(identity.seed, transport.port))
-            edge = Edge(Pace(), groups, telemetry.ended, transport.linked)
-            await nursery.start(Driver(transport, edge).run)
+            office = _office(groups, quota)
+            multiplier = Multiplier(Pace(), office.serves, telemetry.ended, transport.linked)
+            await nursery.start(Driver(transport, Edge(office, multiplier)).run)
             if discover:
                 found = discovery.Discovery(lambda: transport.addresses)
-                nursery.start_soon(found.run, identity.id, discovery.EDGE)
+                nursery.start_soon(found.run, discovery.edge_beacon(identity.id))
             gc.freeze()  # libp2p's modules are many, and never garbage
             address = names.whole_address(transport.addresses[0], identity.id)
-            telemetry.online(address, lambda: edge.requests, lambda: transport.peers)
+            telemetry.online(address, lambda: multiplier.requests, lambda: transport.peers, lambda: office.size)
             online(address)
+
+
+def _office(allowed: Collection[bytes] | None, quota: Quota) -> PostOffice:
+    mail = storage.home() / "mail"
+    stored = [bytes.fromhex(folder.name) for folder in mail.glob("[0-9a-f]" * 64)]
+    return PostOffice(lambda id: FolderShelf(mail / id.hex()), stored, allowed, quota, Pace.patience)

@@ -30,6 +30,7 @@ class Telemetry:
         )
         self._open = Gauge("ppmars_open_requests", "Requests under way.", registry=registry)
         self._peers = Gauge("ppmars_peers", "Peers with a link to the edge.", registry=registry)
+        self._mail = Gauge("ppmars_mail_bytes", "Parcels kept for all groups.", registry=registry)
 
     def serve(self, host: str, port: int) -> None:
         try:
@@ -39,9 +40,10 @@ class Telemetry:
                 f"Cannot serve metrics on {host}:{port}: {error.strerror}. Try another port."
             ) from None
 
-    def online(self, address: str, requests: Callable[[], int], peers: Callable[[], int]) -> None:
+    def online(self, address: str, requests: Callable[[], int], peers: Callable[[], int], mail: Callable[[], int]) -> None:
         self._open.set_function(requests)
         self._peers.set_function(peers)
+        self._mail.set_function(mail)
         _log("listening", address=address)
 
     def ended(self, ending: Ending) -> None:

@@ -9,16 +9,17 @@ from typing import Any, Protocol
 import trio
 
 from ppmars_transport import Transport
+from ppmars.errors import Failure
 from protocol import messages, wire
 from protocol.messages import Message, Send
-from protocol.wire import BadMessage
+from protocol.wire import BadMessage, OtherVersion
 
 log = logging.getLogger(__name__)
 
 _HELD_FRAMES = 256
 
 
-class Party(Protocol):
+class Logic(Protocol):
     @property
     def deadline(self) -> float: ...
 
@@ -34,11 +35,16 @@ class Driver:
     def __init__(
         self,
         transport: Transport,
-        party: Party,
+        logic: Logic,
         addresses: Callable[[bytes], Sequence[str]] = lambda _: (),
+        outdated: Callable[[bytes, bytes], bytes | None] = lambda *_: None,
     ) -> None:
-        """`addresses` says where to dial a peer to which there is no link."""
-        self._transport, self._party, self._addresses = transport, party, addresses
+        """`addresses` says where to dial a peer to which there is no link.
+
+        `outdated` gives the reply to a peer's frame of another protocol version.
+        """
+        self._outdated = outdated
+        self._transport, self._logic, self._addresses = transport, logic, addresses
         self._held: dict[bytes, list[bytes]] = {}
         self._alarm = trio.CancelScope()
 
@@ -49,7 +55,7 @@ class Driver:
             while True:
                 peer, frame = await self._transport.receive()
                 if frame is None:
-                    self._step(peer, partial(self._party.lost, peer))
+                    self._step(peer, partial(self._logic.lost, peer))
                 else:
                     self._step(peer, partial(self._decode, peer, frame))
 
@@ -69,12 +75,19 @@ class Driver:
                 self._nursery.start_soon(self._dial, peer)
         for message in own:
             self._step(
-                self._transport.id, partial(self._party.receive, self._transport.id, message)
+                self._transport.id, partial(self._logic.receive, self._transport.id, message)
             )
-        self._alarm.deadline = self._party.deadline
+        self._alarm.deadline = self._logic.deadline
 
     def _decode(self, peer: bytes, frame: bytes, now: float) -> list[Send]:
-        return self._party.receive(peer, messages.decode(frame), now)
+        try:
+            message = messages.decode(frame)
+        except OtherVersion:
+            if not (reply := self._outdated(peer, frame)):
+                raise
+            self._transport.send(peer, reply)
+            return []
+        return self._logic.receive(peer, message, now)
 
     def _step(self, peer: bytes, step: Callable[[float], list[Send]]) -> None:
         """Whatever one peer sends, the party goes on serving the others."""
@@ -83,6 +96,8 @@ class Driver:
         except BadMessage as error:
             log.debug("dropped a link: %s", error)
             self._transport.drop(peer)
+        except (Failure, OSError) as error:  # our own disk: the peer can try again later
+            log.warning("%s", error)
         except Exception:
             log.exception("failed on a message")
             self._transport.drop(peer)
@@ -90,11 +105,11 @@ class Driver:
     async def _dial(self, peer: bytes) -> None:
         await self._transport.connect(peer, self._addresses(peer))
         if not all(self._transport.send(peer, frame) for frame in self._held.pop(peer)):
-            self._step(peer, partial(self._party.lost, peer))
+            self._step(peer, partial(self._logic.lost, peer))
 
     async def _keep_time(self) -> None:
         while True:
             with self._alarm:
                 await trio.sleep(math.inf)
             self._alarm = trio.CancelScope()
-            self._step(self._transport.id, self._party.expire)
+            self._step(self._transport.id, self._logic.expire)

@@ -36,13 +36,14 @@ with lan.without_dns():
 
 logging.getLogger("libp2p").addHandler(logging.NullHandler())
 
-PROTOCOL = TProtocol(f"/ppmars/{wire.VERSION}")
+PROTOCOL = TProtocol("/ppmars/1")
+"""The framing. Each frame has a version of its own, so an older peer can be told to upgrade."""
 
 HANDSHAKE = 10.0
 HEARTBEAT = 15.0
 SILENCE = 3 * HEARTBEAT
 BACKLOG_BYTES = 64 << 20
-"""Room for the pile of the largest census. A peer that lets more build up is dropped."""
+"""Room for several bursts of parcels. A peer that lets more build up is dropped."""
 
 _LARGEST_READ = 1 << 17
 _WINDOW_STEP = yamux.DEFAULT_WINDOW_SIZE // 4

@@ -19,6 +19,7 @@ class Fault(Enum):
     CHEATED = auto()
     DISPUTED = auto()
     NO_UPLOAD = auto()
+    OUTDATED = auto()
 
 
 Cause: TypeAlias = Reason | Fault

@@ -76,12 +76,14 @@ class _Decline(Record, frozen=True, tag="Decline"):
     reason: str
 
 
-def upgrade_notice(identity: Identity, frame: bytes, now: float) -> bytes:
-    """The reply to a frame of version 1, which has no message for this.
+def upgrade_notice(identity: Identity, frame: bytes, now: float) -> bytes | None:
+    """The reply if this frame is of version 1, which has no message for this.
 
     Such a peer shows a newcomer any reason that it does not know, and `peer doctor` shows a member
     the addresses of whoever does not answer. So the advice goes in those.
     """
+    if frame[:1] != bytes([VERSION]):
+        return None
     with suppress(BadMessage):
         join = wire.decode(frame, _Join, VERSION)
         advice = "This group has moved to protocol version 2. Upgrade ppmars, and join again."

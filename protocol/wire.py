@@ -35,9 +35,7 @@ class BadMessage(Exception):
 
 
 class OtherVersion(BadMessage):
-    def __init__(self, frame: bytes) -> None:
-        super().__init__("a message is of another protocol version")
-        self.frame = frame
+    pass
 
 
 class Record(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
@@ -82,7 +80,7 @@ def decode(data: bytes, kind: Any, version: int = VERSION) -> Any:
     if len(data) > limits.FRAME_BYTES:
         raise BadMessage("a message is too large")
     if data[:1] != bytes([version]):
-        raise OtherVersion(data)
+        raise OtherVersion("a message is of another protocol version")
     try:
         raw = msgpack.unpackb(
             memoryview(data)[1:], max_array_len=limits.ARRAY_ITEMS, max_map_len=0, max_ext_len=0

@@ -107,7 +107,9 @@ class Bench:
         header = self._header(context, sealed)
         if not (
             (len(sealed.boxes), len(sealed.seeds)) == (len(self.seats), len(self.sets))
-            and keys.verify(sealed.key, digest(Label.HEADER, header, sealed.checks), sealed.signature)
+            and keys.verify(
+                sealed.key, digest(Label.HEADER, header, sealed.checks), sealed.signature
+            )
             and keys.usable(sealed.key)
         ):
             raise BadBallot
@@ -160,7 +162,11 @@ class Bench:
         content = keys.unlock(keys.sealing_key(point, sealed.key, seat), sealed.boxes[i - 1]) or b""
         promised = {s: h for s, h in zip(self.sets, sealed.seeds, strict=True) if i not in s}
         cut = _SEED if i <= self.degree else 2 * self._width
-        own, blinds, rest = content[:cut], content[cut:][: 2 * REPEATS], content[cut + 2 * REPEATS :]
+        own, blinds, rest = (
+            content[:cut],
+            content[cut:][: 2 * REPEATS],
+            content[cut + 2 * REPEATS :],
+        )
         seeds = [rest[start : start + _SEED] for start in range(0, len(rest), _SEED)]
         try:
             x = self._expanded(own) if i <= self.degree else field.from_bytes(own, self._width)

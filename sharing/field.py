@@ -26,7 +26,7 @@ def uniform(label: Label, size: int, *parts: bytes) -> Row:
 
 def coins(label: Label, size: int, *parts: bytes) -> NDArray[np.float64]:
     """Numbers in [0, 1). A longer row starts with the same ones."""
-    return np.frombuffer(stream(label, 4 * size, *parts), "<u4") / 2**32
+    return np.frombuffer(stream(label, 4 * size, *parts), "<u4").astype(np.float64) / 2**32
 
 
 def row(size: int, values: Mapping[int, int]) -> Row:

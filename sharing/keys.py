@@ -46,7 +46,8 @@ class Identity:
 def disclosed(discloser: bytes, other: bytes, disclosure: bytes) -> bytes | None:
     """The point that the two keys share, if `disclosure` proves it."""
     point, challenge, response = disclosure[:32], disclosure[32:64], disclosure[64:]
-    c, z, add = int.from_bytes(challenge), int.from_bytes(response), bindings.crypto_core_ed25519_add
+    c, z = int.from_bytes(challenge), int.from_bytes(response)
+    add = bindings.crypto_core_ed25519_add
     try:
         first = add(_times(z), _times(c, discloser))
         second = add(_times(z, other), _times(c, point))

@@ -41,7 +41,9 @@ def release(
     return field.to_bytes(field.reduced(released))
 
 
-def opened(bench: Bench, releases: Mapping[bytes, bytes]) -> tuple[dict[int, int], list[bytes]] | None:
+def opened(
+    bench: Bench, releases: Mapping[bytes, bytes]
+) -> tuple[dict[int, int], list[bytes]] | None:
     """Anyone: the votes, and 2t + 2 seats whose releases agree on them. None if there are none.
 
     2t + 1 releases fix the polynomial, so with one more, no single seat can move it unnoticed.

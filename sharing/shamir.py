@@ -8,7 +8,9 @@ PRIME = 2**255 - 19
 ELEMENT_BYTES = 32
 
 
-def split(secret: int, threshold: int, holders: int, random: Randomness, prime: int = PRIME) -> list[int]:
+def split(
+    secret: int, threshold: int, holders: int, random: Randomness, prime: int = PRIME
+) -> list[int]:
     """The shares at x = 1 ... holders, of which any `threshold` give the secret."""
     if not 1 <= threshold <= holders < prime:
         raise ValueError(f"cannot split {threshold} of {holders}")

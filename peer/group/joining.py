@@ -1,63 +1,116 @@
-"""Entering a group with an invite."""
+"""Entering a group: an application waits with the keeper, an edge or a member, until admitted."""
 
-import time
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import trio
 
-from peer.group.state import Notes, State
+from peer.group.state import State
+from peer.group.stored import Notes, Origin
 from ppmars.errors import Failure
 from ppmars_transport import Transport
-from protocol import messages, wire
-from protocol.documents import Location
-from protocol.group.group import Group, group_of
+from protocol import limits, messages, wire
+from protocol.group import keyring
+from protocol.group.entries import Member
 from protocol.group.invite import Invite
-from protocol.messages import Decline, Join, Welcome
-from protocol.rollcall import nonce
-from protocol.wire import BadMessage, sign
+from protocol.mail.parcels import Parcel
+from protocol.messages import Apply, Decline, Lodged, Message, Reason, Welcome
+from protocol.wire import BadMessage, Signed
 from sharing.keys import Identity
 
-_PATIENCE = 10.0
+_PATIENCE, _LINGER = 10.0, 0.5
 
 
-async def redeem(
+class Unreachable(Failure):
+    pass
+
+
+class TurnedDown(Failure):
+    pass
+
+
+async def apply(
     identity: Identity,
     transport: Transport,
     invite: Invite,
-    name: str,
+    application: Signed,
     folder: Path | None,
-    sighted: Sequence[str] = (),
-) -> State:
-    location = sign(identity, Location(int(time.time()), tuple(transport.addresses)))
-    join = wire.encode(Join(nonce(), invite.token, name, location))
-    with trio.move_on_after(_PATIENCE):
-        await transport.connect(invite.founder, [*sighted, *invite.addresses])
-        if transport.send(invite.founder, join):
-            try:
-                if welcome := await _reply(transport, invite.founder):
-                    group = Group.restored(invite.founder, welcome.charter, welcome.news)
-                    if group_of(welcome.membership, identity.id) != group.id:
-                        raise BadMessage("the membership is of another group")
-                    state = State(identity, group, Notes(welcome.membership), folder)
-                    state.save()
-                    return state
-            except BadMessage as error:
-                raise Failure(f"The founder's reply is no welcome: {error}.") from None
-    raise Failure(
-        f"Cannot reach the founder of {invite.group} at {', '.join(invite.addresses)}. "
-        "Its `peer join` must be running on this network. The invite is still good."
+    sighted: Mapping[bytes, Sequence[str]],
+) -> State | None:
+    """The new member's state, whose log is still to fetch; None if the application waits."""
+    doors = {id: [*sighted.get(id, ()), *at] for id, at in invite.doors.items()}
+    request, lodged = Apply(os.urandom(32), application), False
+    for reply in await _replies(transport, doors, request):
+        if isinstance(reply, Welcome) and (origin := _origin(identity, invite, reply.admission)):
+            hints = {id: tuple(addresses) for id, addresses in invite.doors.items()}
+            return State.new(identity, origin, Notes(hints=hints), folder)
+        if isinstance(reply, Decline) and reply.reason in (Reason.BAD_INVITE, Reason.REMOVED):
+            raise TurnedDown(
+                f"The keeper of {invite.group} does not know this invite: it was used or is over "
+                "a week old, or the group is full. Ask for a new invite."
+            )
+        lodged |= isinstance(reply, Lodged)
+    if lodged:
+        return None
+    where = ", ".join(address for addresses in invite.doors.values() for address in addresses)
+    raise Unreachable(
+        f"Cannot reach the keeper of {invite.group}, or an edge of its group, at {where}. "
+        "One of them must be running on this network, with ppmars 0.2 or later. "
+        "The invite is still good."
     )
 
 
-async def _reply(transport: Transport, founder: bytes) -> Welcome | None:
-    while True:
-        sender, frame = await transport.receive()
-        if sender != founder:
-            transport.drop(sender)  # a member who heard of us first; it will dial again
-        elif frame is None:
-            return None
-        elif isinstance(message := messages.decode(frame), Welcome):
-            return message
-        elif isinstance(message, Decline):
-            raise Failure(f"The founder {message.reason}. Ask for a new invite.")
+async def _replies(
+    transport: Transport, doors: Mapping[bytes, Sequence[str]], request: Apply
+) -> list[Message]:
+    """Once one door has answered, the others get only a moment more."""
+    replies, waiting = list[Message](), set(doors)
+
+    async def knock(door: bytes) -> None:
+        await transport.connect(door, doors[door])
+        if not transport.send(door, wire.encode(request)):
+            heard(door)
+
+    def heard(door: bytes) -> None:
+        waiting.discard(door)
+        if not waiting:
+            nursery.cancel_scope.cancel()
+
+    async with trio.open_nursery() as nursery:
+        scope = nursery.cancel_scope
+        scope.deadline = trio.current_time() + _PATIENCE
+        for door in doors:
+            nursery.start_soon(knock, door)
+        while True:
+            sender, frame = await transport.receive()
+            if sender not in doors:
+                transport.drop(sender)  # a member who heard of us first; it will dial again
+            elif frame is None:
+                heard(sender)
+            elif reply := _reply(frame, request):
+                replies.append(reply)
+                heard(sender)
+                if not isinstance(reply, Decline):
+                    scope.deadline = min(scope.deadline, trio.current_time() + _LINGER)
+    return replies
+
+
+def _reply(frame: bytes, request: Apply) -> Message | None:
+    with suppress(BadMessage):
+        reply = messages.decode(frame)
+        if isinstance(reply, Welcome | Lodged | Decline) and reply.exchange == request.exchange:
+            return reply
+    return None
+
+
+def _origin(identity: Identity, invite: Invite, admission: Signed) -> Origin | None:
+    """Only the keeper who gave the invite can say which group it is for."""
+    with suppress(BadMessage):
+        parcel = admission.read(Parcel, invite.keeper)
+        _, past = keyring.received(identity, parcel) or (b"", None)
+        if past and past.keys:
+            founder, threshold = Member(past.founder, "the founder"), limits.DEFAULT_THRESHOLD
+            return Origin(parcel.group, founder.id, invite.group, threshold, (founder,), past.keys)
+    return None

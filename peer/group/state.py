@@ -1,125 +1,267 @@
-"""All that a member keeps about one group. Nothing of a round's secrets is in it."""
+"""All that a member holds of one group: its log, its mailbox and its notes.
 
-from collections.abc import Callable, Iterable
+Whatever is sent is on disk first, and a change that cannot be saved does not happen.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence, Set
+from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from msgspec import Struct
+from msgspec import structs
 
-from peer.group import folders
+from peer.group import folders, stored
 from peer.group.standing import Standing
-from ppmars import storage
-from ppmars.errors import Failure
-from protocol import limits
-from protocol.documents import Permissions
+from peer.group.stored import Notes, Opened, Origin, Stored
+from ppmars_transport.shelf import FolderShelf
+from protocol import wire
+from protocol.group.cards import Card
+from protocol.group.entries import Event
 from protocol.group.group import Group
-from protocol.messages import News
-from protocol.wire import BadMessage, Hash, Id, Signed
+from protocol.group.log import Log
+from protocol.group.notice import Notice
+from protocol.group.terms import Call, Term
+from protocol.mail.mailbox import Mailbox, MemoryShelf, Rules
+from protocol.mail.parcels import Kind, Parcel, Slip
+from protocol.poll.count import Count
+from protocol.wire import BadMessage, Record, Signed
+from sharing.derive import Randomness
 from sharing.keys import Identity
 
+if TYPE_CHECKING:
+    from protocol.poll.ballots import Poll
 
-class TrainedModel(Struct):
-    catalogue: Hash
-    model: bytes
-    cohort: int
-    edge: Id
+T = TypeVar("T")
 
+CARRIERS = 16
+"""So many of the earliest members carry applications, and if there is no edge, ballots too."""
 
-class Seen(Struct):
-    until: float
-    permissions: Permissions | None
-
-
-class Notes(Struct):
-    """What is this member's alone, beside the group's signed documents."""
-
-    membership: Signed
-    port: int = 0
-    invites: dict[Hash, float] = {}
-    """Founder: the hash of each unused token, and when it expires."""
-    reported: list[float] = []
-    seen: dict[str, Seen] = {}
-    """The apps of the catalogues that this member had before the present one."""
-    standings: dict[Id, Standing] = {}
-    trained: TrainedModel | None = None
-
-
-class _Stored(Struct):
-    seed: Id
-    charter: Signed
-    news: News
-    notes: Notes
+SMALL = 32
+"""In a larger group, cards go only to those who carry applications."""
 
 
 class State:
-    def __init__(self, identity: Identity, group: Group, notes: Notes, folder: Path | None) -> None:
+    def __init__(
+        self,
+        kept: Stored,
+        folder: Path | None,
+        mailbox: Mailbox | None = None,
+        random: Randomness = os.urandom,
+    ) -> None:
         """With no folder, nothing is stored: that is for simulations."""
-        self.identity, self.group, self.notes, self._folder = identity, group, notes, folder
+        self.identity, self.id, self.random = Identity(kept.seed), kept.id, random
+        self.origin, self.notes, self._folder = kept.origin, kept.notes, folder
+        self.log = Log(self.identity, kept.origin.group(), kept.origin.keys)
+        self.mailbox = mailbox or Mailbox(FolderShelf(folder / "mail") if folder else MemoryShelf())
+        self.outbox: list[Slip] = []
+        """Our own new parcels, until the node has offered them."""
+        self.examined: set[object] = set()
+        """Costly checks that came to nothing, so that they are not made again."""
+        self._read: dict[tuple[Kind, bytes], tuple[bytes, Any]] = {}
+        if not all(map(self.log.add, kept.log)):
+            raise stored.damaged(self._path, "an entry of its log is not valid")
+        self._saved = self.group
+        self._follow()
+        self._shelve(signed for signed in kept.log if signed.hash not in self.mailbox)
+        self.read_entries()
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
-        path = folder / folders.STATE
-        stored = storage.load(path, _Stored)
-        if stored is None:
-            return None
-        try:
-            group = Group.restored(stored.charter.signer, stored.charter, stored.news)
-        except BadMessage as error:
-            raise Failure(f"{path} is damaged ({error}). Restore it, or move it away.") from None
-        return cls(Identity(stored.seed), group, stored.notes, folder)
+        kept = stored.load(folder / folders.STATE)
+        return cls(kept, folder) if kept else None
 
-    def save(self) -> None:
-        if self._folder:
-            group = self.group
-            stored = _Stored(
-                self.identity.seed, group.signed_charter, group.news_for(None), self.notes
-            )
-            storage.save(self._folder / folders.STATE, stored)
+    @classmethod
+    def new(cls, identity: Identity, origin: Origin, notes: Notes, folder: Path | None) -> Self:
+        state = cls(Stored(identity.seed, identity.id, origin, (), notes), folder)
+        state.note()
+        return state
 
-    def adopt(self, group: Group, now: float) -> None:
-        if group is self.group:
-            return
-        if group.catalogue_hash != self.group.catalogue_hash:
-            self.notes.seen = self._remembered(now)
-        if group.signed_roster is not self.group.signed_roster:
-            standings = self.notes.standings
-            self.notes.standings = {id: s for id, s in standings.items() if id in group.members}
-        self.group = group
-        self.save()
+    @property
+    def group(self) -> Group:
+        return self.log.group
 
-    def _remembered(self, now: float) -> dict[str, Seen]:
-        """A full list takes no new apps, so that a flood of catalogues cannot strip old decoys."""
-        seen = {app: old for app, old in self.notes.seen.items() if old.until > now}
-        for app, permissions in self._catalogued().items():
-            if app in seen or len(seen) < limits.DECOYS:
-                known = permissions or (seen[app].permissions if app in seen else None)
-                seen[app] = Seen(now + limits.DECOY_LIFE, known)
-        return seen
+    @property
+    def is_keeper(self) -> bool:
+        return self.group.keeper == self.id
 
-    def seen(self, now: float) -> dict[str, bytes | None]:
-        """The apps of the last 30 days' catalogues, with their permissions where any gave them."""
-        return self._catalogued() | {a: s.permissions for a, s in self._remembered(now).items()}
+    def name(self, member: bytes) -> str | None:
+        return self.group.members[member].name if member in self.group.members else None
 
-    def _catalogued(self) -> dict[str, bytes | None]:
-        catalogue = self.group.catalogue
-        return dict(zip(catalogue.apps, catalogue.permissions, strict=True)) if catalogue else {}
+    # Notes
 
-    def may_report(self, now: float) -> bool:
-        return len(self._reported_today(now)) < limits.CENSUSES_A_DAY
+    def kept(self) -> Stored:
+        log = tuple(self.log.entries.values())
+        return Stored(self.identity.seed, self.id, self.origin, log, self.notes)
 
-    def count_report(self, now: float) -> None:
-        self.notes.reported = [*self._reported_today(now), now]
-        self.save()
-
-    def _reported_today(self, now: float) -> list[float]:
-        return [at for at in self.notes.reported if abs(now - at) < limits.DAY]
+    def note(self, **changes: Any) -> None:
+        notes = structs.replace(self.notes, **changes)
+        self._save(notes)
+        self.notes = notes
+        if changes.keys() & {"counts", "refused"}:
+            self._follow()
 
     def standing(self, member: bytes) -> Standing:
         return self.notes.standings.get(member) or Standing()
 
     def judge(self, members: Iterable[bytes], change: Callable[[Standing], Standing]) -> None:
-        others = (m for m in members if m in self.group.members and m != self.identity.id)
+        others = (m for m in members if m in self.group.members and m != self.id)
         judged = self.notes.standings | {m: change(self.standing(m)) for m in others}
         if judged != self.notes.standings:
-            self.notes.standings = judged
-            self.save()
+            self.note(standings=judged)
+
+    @property
+    def counted(self) -> Call | None:
+        """The latest call of the log that we have opened."""
+        calls = filter(None, map(self.group.calls.get, self.notes.counts))
+        return max(calls, key=lambda call: call.order, default=None)
+
+    @property
+    def count(self) -> Count | None:
+        """One whose call an appointment has voided serves until there is another."""
+        counts, call = self.notes.counts, self.counted
+        opened: Opened | None = counts[call.hash] if call else next(iter(counts.values()), None)
+        return opened.count if opened else None
+
+    def poll(self, term: Term) -> "Poll":
+        from protocol.poll.ballots import Poll  # NumPy: reading the state does not wait for it
+
+        return Poll(self.group, term, self.log.keyring)
+
+    # The log
+
+    def append(self, event: Event, now: float, key: bytes = b"", **changes: Any) -> bool:
+        """Sign the next entry, and change these notes with it. False if it breaks a rule."""
+        signed = self.log.written(event, now, self.random, key)
+        notes = structs.replace(self.notes, **changes)
+        if not self.log.add(signed, lambda: self._save(notes, signed)):
+            return False
+        self.notes, self._saved = notes, self.group
+        self._follow()
+        self.outbox += self._shelve([signed])
+        return True
+
+    def read_entries(self) -> None:
+        """Add to the log each entry in the mailbox that now can be."""
+        while sum(self.log.add(self.mailbox.read(slip.hash)) for slip in self.loose_entries()):
+            self._follow()
+
+    def loose_entries(self) -> list[Slip]:
+        loose = (s for s in self.mailbox.slips(Kind.ENTRY) if s.hash not in self.log.entries)
+        return sorted(loose, key=lambda slip: slip.recency)
+
+    def save_log(self) -> None:
+        """Entries that others brought are in the mailbox already, so they can be saved together."""
+        if self._saved is not self.group:
+            self.note()
+
+    # Parcels
+
+    def next_version(self, kind: Kind, now: float) -> int:
+        last = self.mailbox.newest(kind, self.id)
+        return max(int(now), last.version + 1 if last else 0)
+
+    def wrapped(
+        self, kind: Kind, document: Record, version: int, topic: bytes = b"", key: bytes = b""
+    ) -> Signed:
+        if kind is Kind.NOTICE:
+            content = wire.encode(document)
+        else:
+            content = self.log.keyring.lock(key := key or self.group.key, document, self.random)
+        return wire.sign(self.identity, Parcel(self.group.id, kind, version, topic, key, content))
+
+    def publish(self, kind: Kind, document: Record, now: float, topic: bytes = b"") -> None:
+        self.send(self.wrapped(kind, document, self.next_version(kind, now), topic))
+
+    def send(self, parcel: Signed) -> None:
+        self.outbox += self._shelve([parcel])
+        self.outbox = [slip for slip in self.outbox if slip.hash in self.mailbox]
+
+    def said(self, kind: Kind, author: bytes, document: type[T]) -> T | None:
+        """What an author's newest parcel of this kind holds, if we can read it."""
+        if not (slip := self.mailbox.newest(kind, author)):
+            return None
+        if self._read.get((kind, author), (b"",))[0] != slip.hash:
+            parcel = self.mailbox.read(slip.hash).peek(Parcel)
+            try:
+                if kind is Kind.NOTICE:
+                    self._read[kind, author] = slip.hash, wire.decode(parcel.content, document)
+                else:
+                    self._read[kind, author] = slip.hash, self.log.keyring.unlock(parcel, document)
+            except BadMessage:
+                return None
+        result: T = self._read[kind, author][1]
+        return result
+
+    def all_said(self, kind: Kind, document: type[T]) -> dict[bytes, T]:
+        said = ((author, self.said(kind, author, document)) for author in self.mailbox.latest(kind))
+        return {author: each for author, each in said if each is not None}
+
+    def cards(self) -> dict[bytes, Card]:
+        return self.all_said(Kind.CARD, Card)
+
+    def carriers(self, kind: Kind) -> Iterable[bytes]:
+        """Who keeps others' parcels of a kind. Ballots are large, and cards change daily."""
+        group = self.group
+        few = kind in (Kind.BALLOT, Kind.APPLICATION) or (
+            kind is Kind.CARD and len(group.members) > SMALL
+        )
+        if not few:
+            return group.members
+        earliest = 0 if kind is Kind.BALLOT and group.edges else CARRIERS
+        return {group.keeper, *group.seats, *islice(group.members, earliest)}
+
+    def arrived(self, slip: Slip) -> None:
+        if slip.kind is Kind.ENTRY:
+            self.read_entries()
+        elif slip.kind is Kind.NOTICE and Kind.APPLICATION in self.mailbox.rules.kinds:
+            self._follow()
+
+    def _shelve(self, parcels: Iterable[Signed]) -> list[Slip]:
+        slips = []
+        for signed in parcels:
+            slips.append(Slip.of(signed, signed.peek(Parcel)))
+            self.mailbox.put(slips[-1], signed)
+        return slips
+
+    def _follow(self) -> None:
+        group = self.group
+        kinds = frozenset(
+            kind
+            for kind in Kind
+            if (carriers := self.carriers(kind)) is group.members or self.id in carriers
+        )
+        pinned = {*self.log.entries, *(h for c in self.notes.counts.values() for h in c.releases)}
+        if group.term and group.term.carry:
+            pinned.update(group.term.carry.releases)
+        if Kind.BALLOT in kinds:
+            pinned.update(each.ballot for each in (*group.listing.values(), *group.accused.values()))
+        refused = self._refused(kinds)
+        self.mailbox.follow(
+            Rules(
+                group.keeper,
+                group.members,
+                group.number,
+                group.former,
+                pinned,
+                frozenset(refused),
+                kinds,
+                self.id,
+            )
+        )
+
+    def _refused(self, kinds: Set[Kind]) -> Sequence[bytes]:
+        if self.is_keeper or Kind.APPLICATION not in kinds:
+            return self.notes.refused
+        notice = self.said(Kind.NOTICE, self.group.keeper, Notice)
+        return notice.refused if notice else ()
+
+    def _save(self, notes: Notes, *entries: Signed) -> None:
+        if self._folder:
+            kept = self.kept()
+            stored.save(self._path, structs.replace(kept, log=kept.log + entries, notes=notes))
+        self._saved = self.group
+
+    @property
+    def _path(self) -> Path:
+        return (self._folder or Path()) / folders.STATE

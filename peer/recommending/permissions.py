@@ -12,6 +12,8 @@ from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
 
+from protocol.limits import PERMISSION_BYTES
+
 _TABLE = Path(__file__).with_name("permissions.csv").read_text(encoding="ascii")
 _ROWS = list(csv.reader(_TABLE.splitlines()))[1:]
 _SENSITIVE = 23
@@ -58,3 +60,12 @@ def features(bits: int, level: Level) -> list[bool]:
 def resources(bits: int) -> list[str]:
     """The sensitive resources that an app asks for. Bits of a newer vocabulary are ignored."""
     return [name for name, mask in FEATURES[Level.RESOURCES].items() if bits & mask]
+
+
+def packed(bits: int | None) -> bytes | None:
+    """As they travel, in a tip or a training plan."""
+    return None if bits is None else bits.to_bytes(PERMISSION_BYTES)
+
+
+def unpacked(many: Iterable[bytes | None]) -> list[int | None]:
+    return [None if each is None else int.from_bytes(each) for each in many]

@@ -1,67 +1,193 @@
-"""From scores to what a user sees."""
+"""From the latest count and the last lifts to what a user sees. It needs nobody online."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Literal, NamedTuple, TypeAlias
 
+from msgspec import Struct
+
+from peer import directory
+from peer.group import tips, voter
+from peer.group.device import Device
+from peer.group.state import State
 from peer.recommending import permissions, preference, ranking
-from peer.usage.profile import Profile
+from ppmars.errors import Failure
 from protocol import names
-from protocol.documents import Catalogue
+from protocol.group.cards import Tip
+from protocol.poll.count import Count
+from protocol.poll.positions import HASHED, Positions, full_length
+
+Model: TypeAlias = Literal["similarity", "poisson"]
 
 
-@dataclass(frozen=True)
-class Scores:
-    catalogue: Catalogue
-    values: Sequence[float]
+class Stage(StrEnum):
+    """How far a request has come."""
+
+    ROLL_CALL = "roll call"
+    COUNT = "count"
+    CEREMONY = "ceremony"
+    QUERY = "query"
+    EDGE = "edge"
+    RANKING = "ranking"
+
+
+class Live(NamedTuple):
+    """Who took part in the lifts that a request has just stored."""
+
     cohort: int
     edge: bytes
 
 
+class Recommendation(Struct):
+    app: str
+    label: str
+    score: float
+    permissions: list[str] | None
+    unfamiliar: list[str]
+    summary: str | None
+    category: str | None
+    platforms: tuple[str, ...]
+    link: str | None
+    sensitive: bool | None
+    tipped_by: str | None
+    """Whose tip gave its name, its link or its permissions."""
+
+
+class Recommendations(Struct):
+    cohort: int
+    edge: str | None
+    catalogue: int
+    counted: int
+    counted_at: datetime
+    scored_at: datetime | None
+    avoided: int
+    unknown_permissions: int
+    """Of those avoided."""
+    recommendations: list[Recommendation]
+    worth_a_tip: list[str]
+
+
+def moment(seconds: float) -> datetime:
+    """Another member's clock may say anything."""
+    return datetime.fromtimestamp(min(int(seconds), 2**34), UTC)
+
+
+def wish(state: State) -> None:
+    """The first term starts once someone has asked for a list."""
+    if not (state.notes.wish or state.group.length):
+        state.note(wish=True)
+
+
+def require_usage(device: Device) -> None:
+    if not device.profile().trust:
+        raise Failure(
+            "No usage is imported, or all of it is hidden. Run `peer scan`, `peer import FILE` "
+            "or `peer add APP`, and see `peer profile`."
+        )
+
+
+def worth_a_tip(state: State, device: Device) -> list[str]:
+    """Our apps whose votes stand out, but whose names the others cannot know."""
+    if not (count := state.count):
+        return []
+    positions, known = Positions(device.directory, count.length), _Known(state, device, count)
+    own = ((app, positions.of(app)) for app in device.profile().trust)
+    return [app for app, at in own if at in count.votes and app not in known.apps(at)]
+
+
+def public_permissions(state: State, device: Device, count: Count) -> tuple[bytes | None, ...]:
+    """For a training plan. What we imported stays out, as it would show which apps we have."""
+    known = _Known(state, device, count)
+    firsts = (next(iter(known.apps(position)), "") for position in count.catalogue)
+    return tuple(permissions.packed(known.permissions(app)) for app in firsts)
+
+
 def present(
-    scores: Scores,
-    own: Profile,
-    requester: bytes,
-    label: Callable[[str], str],
+    state: State,
+    device: Device,
+    count: Count,
+    model: Model,
+    live: Live | None,
     top: int,
     avoid: Collection[str] = (),
-) -> dict[str, Any]:
-    """The result of `peer recommend --json`."""
-    catalogue = scores.catalogue
-    reported = dict(zip(catalogue.apps, catalogue.permission_bits, strict=True))
+) -> Recommendations:
+    own, known, lifts = device.profile(), _Known(state, device, count), state.notes.lifts.get(model)
 
     def bits(app: str) -> int | None:
-        """What this device knows itself outranks what the census found."""
-        known = own.permissions.get(app)
-        return reported.get(app) if known is None else permissions.encode(known)
+        imported = own.permissions.get(app)
+        return known.permissions(app) if imported is None else permissions.encode(imported)
 
     def resources(app: str) -> list[str] | None:
-        return None if (known := bits(app)) is None else permissions.resources(known)
+        return None if (asked := bits(app)) is None else permissions.resources(asked)
+
+    weights = ranking.weights(count, voter.counted_yeses(state), device.directory)
+    scores = ranking.scores(weights, lifts.values if lifts else {})
+    named = {app: score for at, score in scores.items() for app in known.apps(at)}
+    adjusted = preference.adjust(list(named.values()), list(map(bits, named)), own)
 
     mine = [asked for app in own.trust if (asked := resources(app)) is not None]
     familiar = set().union(*mine) if mine else set(permissions.RESOURCES)
-    values = preference.adjust(scores.values, [bits(app) for app in catalogue.apps], own)
-    recommendations, avoided = list[dict[str, Any]](), 0
-    for app, score in ranking.ranked(catalogue.apps, values, own.excluded):
-        if len(recommendations) == top:
+    listed, avoided, unknown = list[Recommendation](), 0, 0
+    for app, score in ranking.ranked(dict(zip(named, adjusted, strict=True)), own.excluded):
+        if len(listed) == top:
             break
+        if not device.recommendable(app):
+            continue
         asked = resources(app)
         if avoid and (asked is None or not set(avoid).isdisjoint(asked)):
-            avoided += 1
-            continue
-        recommendations.append(
-            {
-                "app": app,
-                "label": label(app),
-                "score": round(score, 4),
-                "permissions": asked,
-                "unfamiliar": [resource for resource in asked or () if resource not in familiar],
-            }
-        )
-    return {
-        "cohort": scores.cohort,
-        "edge": "local" if scores.edge == requester else names.peer_id(scores.edge),
-        "catalogue": len(catalogue.apps),
-        "avoided": avoided,
-        "recommendations": recommendations,
-    }
+            avoided, unknown = avoided + 1, unknown + (asked is None)
+        else:
+            unfamiliar = [resource for resource in asked or () if resource not in familiar]
+            listed.append(known.described(app, round(score, 4), asked, unfamiliar))
+    return Recommendations(
+        cohort=live.cohort if live else 0,
+        edge=("local" if live.edge == state.id else names.peer_id(live.edge)) if live else None,
+        catalogue=len(count.catalogue),
+        counted=count.members,
+        counted_at=moment(count.at),
+        scored_at=moment(lifts.at) if lifts else None,
+        avoided=avoided,
+        unknown_permissions=unknown,
+        recommendations=listed,
+        worth_a_tip=worth_a_tip(state, device),
+    )
+
+
+class _Known:
+    """What the whole group could know of the apps at each position."""
+
+    def __init__(self, state: State, device: Device, count: Count) -> None:
+        self._device, self._positions = device, Positions(device.directory, count.length)
+        self._tips: dict[str, tuple[str, Tip]] = {}
+        for author, tip in tips.given(state):
+            if tip.app not in self._tips or (tip.permissions and not self._tips[tip.app][1].permissions):
+                self._tips[tip.app] = author, tip
+        later = range(count.length - HASHED, full_length(device.directory) - HASHED)
+        self._hashed = defaultdict[int, list[str]](list)
+        for app in dict.fromkeys([*state.notes.known, *self._tips, *map(device.directory.app, later)]):
+            self._hashed[self._positions.of(app)].append(app)
+
+    def apps(self, position: int) -> Iterable[str]:
+        listed = self._positions.app(position)
+        return [listed] if listed else self._hashed[position]
+
+    def permissions(self, app: str) -> int | None:
+        entry = directory.entry(app)
+        if entry and entry.permissions is not None:
+            return permissions.encode(entry.permissions)
+        return permissions.unpacked([self._tips[app][1].permissions])[0] if app in self._tips else None
+
+    def described(
+        self, app: str, score: float, asked: list[str] | None, unfamiliar: list[str]
+    ) -> Recommendation:
+        """A tip never overrides the directory."""
+        author, tip = self._tips.get(app, (None, None))
+        if entry := directory.entry(app):
+            facts = entry.summary, entry.category, entry.platforms, entry.link, entry.sensitive
+            return Recommendation(app, entry.label, score, asked, unfamiliar, *facts, author)
+        label = (tip and tip.label) or self._device.label(app)
+        link = tip.link if tip and tips.is_link(tip.link) else None
+        note = (tip and tip.note) or None
+        return Recommendation(app, label, score, asked, unfamiliar, note, None, (), link, None, author)

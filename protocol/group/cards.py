@@ -6,9 +6,9 @@ from msgspec import Meta
 
 from protocol import limits
 from protocol.group.entries import Accuse
+from protocol.limits import PERMISSION_BYTES
 from protocol.wire import Addresses, Hash, Number, Record, Signed
 
-PERMISSION_BYTES = 16
 Permissions = Annotated[bytes, Meta(min_length=PERMISSION_BYTES, max_length=PERMISSION_BYTES)]
 Text = Annotated[str, Meta(max_length=limits.NOTE_LENGTH)]
 
@@ -31,9 +31,9 @@ class Card(Record, frozen=True, tag=61):
 
 
 class Support(Record, frozen=True, tag=62):
-    """By a seat that backs a new keeper."""
+    """By a seat that backs a new keeper, or no longer does."""
 
-    backing: Signed
+    backing: Signed | None
 
 
 class Accusations(Record, frozen=True, tag=63):

@@ -77,7 +77,9 @@ class Group:
     def listing(self) -> Mapping[bytes, Listed]:
         """The ballots that the next count must keep, or renew."""
         listed = self.call.listing if self.call else {}
-        return {m: b for m, b in listed.items() if m not in self.accused} if self.accused else listed
+        return (
+            {m: b for m, b in listed.items() if m not in self.accused} if self.accused else listed
+        )
 
     def newcomers(self, among: Iterable[bytes]) -> set[bytes]:
         return set(among).difference(self.listing, self.term.veterans if self.term else ())
@@ -186,7 +188,9 @@ class Group:
         dropped = self.call and len(before) < len(self.call.listing)
         _require(len(listing) == len(event.ballots), "lists a member twice")
         _require(before.keys() <= listing.keys(), "drops a ballot")
-        _require(fresh <= self.members.keys() and fresh.isdisjoint(self.accused), "lists a stranger")
+        _require(
+            fresh <= self.members.keys() and fresh.isdisjoint(self.accused), "lists a stranger"
+        )
         renewed = fresh & before.keys()
         _require(all(listing[m].version > before[m].version for m in renewed), "goes back")
         allowed = terms.admissible(fresh, self.newcomers(fresh), waived, self.batch)

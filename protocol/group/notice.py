@@ -42,4 +42,5 @@ class Notice(Record, frozen=True, tag=56):
 
     def rules(self, signed: Signed) -> Rules:
         pinned, refused = frozenset([signed.hash, *self.pinned]), frozenset(self.refused)
-        return Rules(signed.signer, frozenset(self.members), dict(self.former), pinned, refused)
+        members, former = frozenset(self.members), dict(self.former)
+        return Rules(signed.signer, members, self.number, former, pinned, refused)

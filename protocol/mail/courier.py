@@ -76,7 +76,9 @@ class Courier:
     def offer(self, peer: bytes, slips: Iterable[Slip]) -> list[Send]:
         if not (self._trusts(peer) or peer in self._mailbox.rules.former):
             return []
-        shown = sorted((s for s in slips if self._shows(peer, s)), key=lambda s: (s.kind, s.version))
+        shown = sorted(
+            (s for s in slips if self._shows(peer, s)), key=lambda s: (s.kind, s.version)
+        )
         starts = range(0, len(shown), _SLIPS_AN_OFFER)
         return [(peer, Offer(self._group, tuple(shown[i : i + _SLIPS_AN_OFFER]))) for i in starts]
 
@@ -124,7 +126,7 @@ class Courier:
         return self._trusts(peer) or (slip.kind is Kind.ENTRY and slip.version <= removal)
 
     def _welcome(self, sender: bytes, slip: Slip) -> bool:
-        """A stranger may be a member of whom we have yet to hear, and bring the entry that says so."""
+        """A stranger may be a new member, and bring the entry that says so."""
         heard = self._trusts(sender) or slip.kind in (Kind.ENTRY, Kind.NOTICE)
         return heard and self._mailbox.wants(slip) and self._room(slip)
 
@@ -152,9 +154,10 @@ class Courier:
     def _keep(self, sender: bytes, slip: Slip, signed: Signed) -> list[Send]:
         if not (self._mailbox.wants(slip) and self._room(slip)):
             return []
-        self._mailbox.put(slip, signed)
+        sends: list[Send] = []
+        self._mailbox.put(slip, signed, lambda: sends.extend(self._arrived(sender, slip)))
         self.traffic[sender] += 1
-        return list(self._arrived(sender, slip))
+        return sends
 
     def _checked(self, signed: Signed) -> Slip:
         parcel = signed.read(Parcel, signed.signer)

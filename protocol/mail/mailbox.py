@@ -3,7 +3,7 @@
 Two mailboxes under the same rules that have met hold the same parcels, in whatever order they came.
 """
 
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Set
 from copy import copy
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -18,8 +18,7 @@ _RECENCY = attrgetter("recency")
 class Shelf(Protocol):
     """Where the parcels themselves lie."""
 
-    def slips(self) -> Iterable[Slip]:
-        """In the order in which they were written."""
+    def slips(self) -> Iterable[Slip]: ...
 
     def read(self, hash: bytes) -> Signed: ...
 
@@ -57,6 +56,8 @@ class Rules:
 
     keeper: bytes
     members: Container[bytes]
+    number: int = 0
+    """Of the log's last entry."""
     former: Mapping[bytes, int] = field(default_factory=dict)
     """Each with the number of the entry that removed it."""
     pinned: Set[bytes] = frozenset()
@@ -117,12 +118,14 @@ class Mailbox:
     def wants(self, slip: Slip) -> bool:
         if slip.hash in self._slips or not self.rules.admits(slip):
             return False
-        return slip not in self._surplus([*self._slot(slip), slip])
+        awaited = slip.kind is Kind.ENTRY and slip.version > self.rules.number
+        return awaited or slip not in self._surplus([*self._slot(slip), slip])
 
-    def put(self, slip: Slip, parcel: Signed) -> None:
-        """The caller has asked `wants`, and checked the signature."""
+    def put(self, slip: Slip, parcel: Signed, then: Callable[[], object] = lambda: None) -> None:
+        """The caller has checked the signature. `then` may pin it before any surplus goes."""
         self._shelf.write(slip, parcel)
         self._index(slip)
+        then()
         self._discard(self._surplus(self._slot(slip)))
 
     def follow(self, rules: Rules) -> None:
@@ -134,7 +137,8 @@ class Mailbox:
         else:
             doubtful = list(self._slips.values())
         self._discard([slip for slip in doubtful if not rules.admits(slip)])
-        self._discard({each for slip in doubtful for each in self._surplus(self._slot(slip))})
+        for slip in {(slip.kind, _holder(slip)): slip for slip in doubtful}.values():
+            self._discard(self._surplus(self._slot(slip)))
 
     def __copy__(self) -> Self:
         """For simulations, whose members all start with the same parcels."""
@@ -151,9 +155,11 @@ class Mailbox:
         """Those that are neither pinned nor among the newest."""
         if len(slot) < 2:
             return []
-        ranked = sorted(slot, key=_RECENCY, reverse=True)
-        older = ranked[ALLOWANCES[ranked[0].kind].parcels :]
-        return [slip for slip in older if slip.hash not in self.rules.pinned]
+        kind, pinned = next(iter(slot)).kind, self.rules.pinned
+        if kind is Kind.ENTRY:  # an old one may be a fork, so newer ones do not replace it
+            slot = [slip for slip in slot if slip.hash not in pinned]
+        older = sorted(slot, key=_RECENCY, reverse=True)[ALLOWANCES[kind].parcels :]
+        return [slip for slip in older if slip.hash not in pinned]
 
     def _index(self, slip: Slip) -> None:
         slot = sorted([*self._slot(slip), slip], key=_RECENCY, reverse=True)

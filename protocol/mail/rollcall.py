@@ -57,14 +57,15 @@ class RollCaller(Inquiry[dict[bytes, Present]]):
     def silent(self) -> set[bytes]:
         return {id for id, cause in self.causes.items() if cause is Fault.SILENT}
 
-    def give_up_on_the_unheard(self) -> None:
-        for party in self.waiting - self.replies.keys():
+    def silence(self, parties: Collection[bytes]) -> None:
+        for party in list(parties):
             self.give_up_on(party, Fault.SILENT)
 
     def again(self, parties: Collection[bytes]) -> None:
         """Make `start` call these once more."""
         self.causes = {id: cause for id, cause in self.causes.items() if id not in parties}
         self.waiting = set(parties)
+        self.replies.clear()
 
     def _catch_up(self, party: bytes, reply: Present | Decline, ours: Digests) -> list[Send]:
         """Nothing is offered twice while neither side has changed."""

@@ -1,6 +1,6 @@
 """Ballots and releases as parcels, each bound to its group, its term or call, and its author."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,7 +48,9 @@ class Poll:
     def context(self, voter: bytes, version: int) -> bytes:
         return digest(Label.BALLOT, self.group.id, self.term.hash, voter, version.to_bytes(8))
 
-    def cast(self, voter: bytes, version: int, yeses: Collection[int], random: Randomness) -> Ballot:
+    def cast(
+        self, voter: bytes, version: int, yeses: Collection[int], random: Randomness
+    ) -> Ballot:
         return Ballot(*self.bench.cast(self.context(voter, version), yeses, random))
 
     def share(self, signed: Signed, seat: Identity) -> Share:
@@ -84,7 +86,26 @@ class Poll:
         except BadBallot:
             return True
 
-    def opened(self, call: Call, parcels: Collection[Signed]) -> tuple[Count, list[bytes]] | None:
+    def release(
+        self,
+        call: Call,
+        ballots: Iterable[Signed],
+        carried: Mapping[int, int],
+        seat: Identity,
+        bad: Callable[[Signed], None],
+    ) -> Release:
+        """Seat. If `bad` is told of any ballot, the release must stay secret."""
+
+        def shares() -> Iterator[Share]:
+            for signed in ballots:
+                try:
+                    yield self.share(signed, seat)
+                except BadBallot:
+                    bad(signed)
+
+        return Release(releases.release(self.bench, seat.id, shares(), carried, call.hash))
+
+    def opened(self, call: Call, parcels: Collection[Signed]) -> tuple[Count, tuple[bytes, ...]] | None:
         """The count, and the hashes of the releases that agree on it, if enough do."""
         rows, hashes = {}, {}
         for signed in parcels:
@@ -96,7 +117,7 @@ class Poll:
         votes, seats = result
         first = min(each.at for each in self.group.calls.values())
         count = Count(call.hash, len(call.voters), self.term.length, call.at, first, votes)
-        return count, [hashes[seat] for seat in seats]
+        return count, tuple(hashes[seat] for seat in seats)
 
     def _sealed(self, signed: Signed) -> tuple[bytes, Sealed]:
         """Under any other key than the term's, members would not agree on whether it opens."""

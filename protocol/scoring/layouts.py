@@ -1,4 +1,4 @@
-"""`protocol.scoring.similarity` under Paillier: the requester's query, a member's part, and the sums.
+"""`similarity` under Paillier: the requester's query, a member's part, and the sums.
 
 Two entries of the query share a ciphertext, Enc(q0 + q1 B), where B is one slot. A member
 multiplies together those whose first app it has, and apart from them those whose second it has:

@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from protocol.scoring.documents import Confirmation, Request
 from protocol.limits import Pace, RateLimit
 from protocol.messages import (
     Collect,
@@ -24,6 +23,7 @@ from protocol.messages import (
     Send,
     Upload,
 )
+from protocol.scoring.documents import Confirmation, Request
 from protocol.wire import BadMessage
 from sharing import masks, paillier
 from sharing.paillier import Ciphertext, PublicKey

@@ -47,7 +47,7 @@ class Round:
     holders: Sequence[bytes]
     """In the log's order, which is also their order on the ring."""
     threshold: int
-    catalogue: Sequence[int]
+    count: Count
 
     @classmethod
     def checked(cls, member: bytes, group: Group, count: Count | None, signed: Signed) -> Self:
@@ -71,7 +71,7 @@ class Round:
             and apps == len(count.catalogue) > 0
         ):
             raise Refused(Reason.BAD_PLAN)
-        return cls(signed, plan, holders, group.threshold, count.catalogue)
+        return cls(signed, plan, holders, group.threshold, count)
 
     @property
     def hash(self) -> bytes:

@@ -8,10 +8,8 @@ A member uploads once for each step, in order: no mask ever covers two uploads.
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from protocol.scoring.ceremony import Holder
 from protocol import limits
 from protocol.inquiry import Fault, Inquiry
-from protocol.scoring.documents import Confirmation, Request, TrainingPlan
 from protocol.messages import (
     Collect,
     Complain,
@@ -26,6 +24,8 @@ from protocol.messages import (
     Send,
     Upload,
 )
+from protocol.scoring.ceremony import Holder
+from protocol.scoring.documents import Confirmation, Request, TrainingPlan
 from protocol.scoring.rounds import Phase, Round
 from protocol.wire import BadMessage, Signed
 from sharing import keys, masks, paillier

@@ -6,28 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from peer.group import voter
+from peer.group.device import Device
 from peer.group.standing import Standing
 from peer.group.state import State
-from peer.node.device import Device
+from peer.node.environment import Environment
+from peer.recommending import permissions, training
 from ppmars.errors import Failure
-from protocol import limits
-from protocol.census import Reporter
+from protocol.limits import RateLimit
+from protocol.messages import Collect, Decline, Echo, Propose, Reason, Refused, Send, Swap
 from protocol.scoring.ceremony import Holder
-from protocol.documents import Purpose, Share
-from protocol.limits import Pace, RateLimit
-from protocol.messages import (
-    Addressed,
-    Checksum,
-    Decline,
-    Message,
-    Propose,
-    Reason,
-    Refused,
-    Send,
-    Swap,
-)
-from protocol.scoring.rounds import Round
+from protocol.scoring.documents import Share, TrainingPlan
 from protocol.scoring.layouts import PlainSum, Scoring
+from protocol.scoring.rounds import Phase, Round
 from protocol.scoring.summing import Contribute, Contributor
 from sharing.paillier import Ciphertext, PublicKey
 
@@ -42,19 +33,13 @@ class _Held:
     deadline: float = math.inf
 
 
-class Holding:
+class Answering:
     def __init__(
-        self,
-        state: State,
-        device: Device,
-        pace: Pace,
-        linked: Callable[[bytes], bool],
-        clock: Callable[[], float],
-        notify: Callable[[str], None],
+        self, state: State, device: Device, linked: Callable[[bytes], bool], outside: Environment
     ) -> None:
-        self._state, self._device, self._pace = state, device, pace
-        self._linked, self._clock, self._notify = linked, clock, notify
-        self._rate = RateLimit(pace.plans_a_minute)
+        self._state, self._device, self._linked, self._outside = state, device, linked, outside
+        self._pace = outside.pace
+        self._rate = RateLimit(outside.pace.plans_a_minute)
         self._held: dict[bytes, _Held] = {}
         self._past: deque[bytes] = deque(maxlen=256)
         self._early: dict[bytes, deque[tuple[float, Swap]]] = {}
@@ -70,8 +55,9 @@ class Holding:
 
     def propose(self, sender: bytes, proposal: Propose, now: float) -> list[Send]:
         try:
-            round = Round.checked(self._state.identity.id, self._state.group, sender, proposal.plan)
-            if round.hash != proposal.exchange or round.hash in self._past:
+            state = self._state
+            round = Round.checked(state.id, state.group, state.count, proposal.plan)
+            if (round.hash, round.requester) != (proposal.exchange, sender) or round.hash in self._past:
                 raise Refused(Reason.BAD_PLAN)
             if round.hash in self._held:  # our own, which we joined as we planned it
                 return []
@@ -95,8 +81,8 @@ class Holding:
                 del self._early[sender]
         return sends
 
-    def receive(self, sender: bytes, message: Message, now: float) -> list[Send]:
-        plan = message.exchange if isinstance(message, Addressed) else b""
+    def receive(self, sender: bytes, message: Swap | Collect | Echo, now: float) -> list[Send]:
+        plan = message.exchange
         if held := self._held.get(plan):
             return self._advance(plan, partial(held.holder.receive, sender, message), now)
         if isinstance(message, Swap) and plan not in self._past:
@@ -129,28 +115,22 @@ class Holding:
         holder, round = held.holder, held.holder.round
         try:
             sends = step()
-            if any(isinstance(message, Checksum) for _, message in sends):
-                self._count_report()
             if holder.cheat:
                 self._state.judge([holder.cheat], Standing.cheated)
         except Refused as refusal:
-            sends, holder.done = [(round.requester, Decline(plan, refusal.reason))], True
+            sends = [(round.requester, Decline(plan, refusal.reason))]
+            holder.enter(Phase.OVER)
         except OSError as error:
-            sends, holder.done = self._broken(round.requester, plan, error), True
+            sends = self._broken(round.requester, plan, error)
+            holder.enter(Phase.OVER)
         wait = self._pace.wait(len(round.holders))
-        if holder.done:
+        if holder.phase is Phase.OVER:
             self.end(lambda other: other is round)
         elif holder.awaited():
             held.deadline = min(held.deadline, now + wait)
         elif sends:
             held.deadline = now + _IDLE_WAITS * wait
         return sends
-
-    def _count_report(self) -> None:
-        """Checked again here, because several censuses may have been agreed to at once."""
-        if not self._state.may_report(self._clock()):
-            raise Refused(Reason.REPORTED)
-        self._state.count_report(self._clock())
 
     def _keep_early(self, sender: bytes, swap: Swap, now: float) -> None:
         swap.share.peek(Share)  # a malformed one must fail now, on its sender's link
@@ -160,30 +140,23 @@ class Holding:
             self._early.setdefault(sender, deque(maxlen=_EARLY_SHARES)).append((expiry, swap))
 
     def _broken(self, requester: bytes, plan: bytes, error: Exception) -> list[Send]:
-        self._notify(f"Left out of a request: {error}")
+        self._outside.notify(f"Left out of a request: {error}")
         return [(requester, Decline(plan, Reason.BROKEN))]
 
     def _holder(self, round: Round) -> Holder:
-        state, catalogue, edge = self._state, round.group.catalogue, round.plan.edge
-        if not (edge and catalogue):
-            if not state.may_report(self._clock()):
-                raise Refused(Reason.REPORTED)
-            texts = self._device.reports(state.seen(self._clock()))
-            return Reporter(state.identity, round, texts)
-        row, members = self._device.answers(catalogue.apps), len(round.holders) - 1
+        state, plan, members = self._state, round.plan, len(round.holders) - 1
+        row = voter.answers(state, self._device, round.count, self._outside.clock())
         contribute: Contribute
-        if round.plan.purpose is Purpose.SCORING:
-            contribute, steps = partial(Scoring(len(row), members).contribute, row=row), 1
+        if isinstance(plan, TrainingPlan):
+            contribute = partial(_train, row, permissions.unpacked(plan.permissions), members)
         else:
-            contribute = partial(_train, row, catalogue.permission_bits, members)
-            steps = limits.TRAINING_STEPS
-        return Contributor(state.identity, round, contribute, steps, linked=self._linked(edge))
+            contribute = partial(Scoring(len(row), members).contribute, row=row)
+        linked = self._linked(plan.edge)
+        return Contributor(state.identity, round, state.random, contribute, linked=linked)
 
 
 def _train(
     row: Sequence[bool], bits: Sequence[int | None], members: int, key: PublicKey, model: bytes
 ) -> list[Ciphertext]:
-    from peer.recommending import training  # NumPy: only a node that trains pays for it
-
     layout = PlainSum(training.width(len(row)), training.BOUND, members)
     return layout.contribute(key, training.contribute(model, row, bits))

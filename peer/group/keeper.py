@@ -1,0 +1,232 @@
+"""What only the keeper does: invite, admit, evict, start terms, call counts, and tell the edges."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from peer.group import outlook
+from peer.group.standing import Standing
+from peer.group.state import State
+from peer.group.stored import Notes, Origin
+from ppmars.errors import Failure
+from protocol import limits
+from protocol.group import invite, terms
+from protocol.group.cards import Accusations
+from protocol.group.entries import (
+    Accuse,
+    Admit,
+    CallCount,
+    Carry,
+    ChooseEdges,
+    Listed,
+    Member,
+    Open,
+    Remove,
+    StartTerm,
+)
+from protocol.group.invite import Invite
+from protocol.group.keyring import key_hash
+from protocol.group.notice import Notice
+from protocol.group.succession import Backing, Mandate, Succession, group_id
+from protocol.group.terms import Term
+from protocol.mail.parcels import Kind
+from protocol.wire import BadMessage, Signed, sign
+from sharing.derive import Randomness
+from sharing.keys import Identity
+
+_REFUSALS = 2 * limits.APPLICATIONS
+
+
+def found(
+    identity: Identity,
+    name: str,
+    threshold: int,
+    members: Sequence[Member],
+    folder: Path | None,
+    random: Randomness,
+) -> State:
+    """The log opens with the keeper's first duties."""
+    salt, founder = random(32), identity.id
+    group = group_id(founder, salt)
+    origin = Origin(group, founder, name, threshold, tuple(members), (random(32),), salt)
+    return State.new(identity, origin, Notes(), folder)
+
+
+# What its user asks for
+
+
+def make_invite(state: State, addresses: Sequence[str], now: float) -> Invite:
+    _require_keeper(state, "invite")
+    token, group = state.random(16), state.group
+    unused = {hash: expiry for hash, expiry in state.notes.invites.items() if expiry > now}
+    state.note(invites=unused | {invite.token_hash(token): now + limits.INVITE_LIFE})
+    return Invite.of(group.name, state.id, addresses, group.edges, token)
+
+
+def evict(state: State, member: bytes, now: float) -> None:
+    _require_keeper(state, "evict")
+    if member == state.id:
+        raise Failure("The keeper cannot evict itself. Use `peer leave`.")
+    keep_log(state, now)
+    key = state.random(32)
+    state.append(Remove(member, key_hash(key)), now, key)
+
+
+def choose_edges(state: State, edges: Mapping[bytes, Sequence[str]], now: float) -> None:
+    _require_keeper(state, "choose the group's edge")
+    keep_log(state, now)
+    chosen = {id: tuple(addresses[: limits.ADDRESSES]) for id, addresses in edges.items()}
+    if chosen != state.group.edges:
+        state.append(ChooseEdges(tuple(chosen.items())), now)
+
+
+def hand_over(state: State, successor: bytes, now: float) -> None:
+    _require_keeper(state, "hand over")
+    if successor == state.id:
+        raise Failure("You are the keeper already. Name another member.")
+    keep_log(state, now)
+    group = state.group
+    backing = sign(state.identity, Backing(group.id, len(group.succession), group.head, successor))
+    state.append(Succession(successor, _mandate(state), (backing,)), now, invites={})
+
+
+def seen_first(state: State, since: float) -> list[bytes]:
+    """All members: the earliest of those seen since then, and after them the others."""
+    group, cards = state.group, state.mailbox.latest(Kind.CARD)
+    seen = {state.id, *(member for member, slip in cards.items() if slip.version >= since)}
+    if group.last_join >= since:  # whoever has just joined may have sent no card yet
+        seen |= group.members.keys() - cards.keys()
+    return sorted(group.members, key=lambda member: (member in group.cheats, member not in seen))
+
+
+# What it does by itself
+
+
+def keep_log(state: State, now: float) -> None:
+    """Open the log, or end a fork. No other entry is valid before that."""
+    group, key = state.group, state.random(32)
+    if not group.number:
+        members = tuple(group.members.values())
+        event = Open(state.origin.salt, group.name, group.threshold, members, key_hash(key))
+        state.append(event, now, key)
+    elif state.log.forked:
+        state.append(state.log.merge(key), now, key)
+
+
+def keep_members(state: State, now: float) -> None:
+    for member, card in state.cards().items():
+        if card.left and member != state.id:
+            evict(state, member, now)
+    for slip in sorted(state.mailbox.slips(Kind.APPLICATION), key=lambda slip: slip.recency):
+        if slip.hash in state.mailbox and not _admit(state, state.mailbox.read(slip.hash), now):
+            state.note(refused=(*state.notes.refused, slip.hash)[-_REFUSALS:])
+
+
+def keep_terms(state: State, length: int, now: float) -> None:
+    """A new term forgets lone votes, so there is one only for a reason."""
+    group, counted = state.group, state.counted
+    if len(group.members) < group.quorum:
+        return
+    seats, changes = seen_first(state, now - limits.MONTH), {}
+    if not (term := group.term):
+        wished = state.notes.wish or any(card.wish for card in state.cards().values())
+        due = bool(group.length) or wished or now >= group.last_join + limits.HOUR
+    elif _stalled(state, now):
+        seats, changes, due = seen_first(state, now - limits.WEEK), {"reseated": now}, True
+    else:
+        overtaken = not outlook.term_in_force(state)  # by a count of the term before
+        due = overtaken or (length > term.length and now >= term.at + limits.YEAR)
+    if due and not outlook.lacks_carried_count(state):
+        opened = state.notes.counts[counted.hash] if counted else None
+        carry = opened and Carry(opened.count.call, opened.count.result, opened.releases)
+        chosen = tuple(seats[: terms.most_seats(group.threshold)])
+        state.append(StartTerm(chosen, max(length, group.length), carry), now, **changes)
+
+
+def keep_counts(state: State, now: float, *, patient: bool) -> bool:
+    """Call a count if one is due. True if that waits, for a moment, for ballots that may come."""
+    if not (term := outlook.term_in_force(state)):
+        return False
+    _take_accusations(state, term, now)
+    slips = {m: s for m, s in state.mailbox.latest(Kind.BALLOT).items() if s.topic == term.hash}
+    prospect = outlook.prospect(state, {m: slip.version for m, slip in slips.items()}, now)
+    if not prospect.due:
+        return False
+    if patient and prospect.missing:
+        return True
+    poll = state.poll(term)
+    for member in prospect.ready:
+        if slips[member].hash not in state.examined:
+            ballot = state.mailbox.read(slips[member].hash)
+            if not poll.passes(ballot, state.identity):
+                _accuse(state, poll.accusation(ballot, state.identity, state.random), now)
+                return keep_counts(state, now, patient=patient)
+            state.examined.add(ballot.hash)
+    fresh = {m: Listed(m, slips[m].version, slips[m].hash) for m in sorted(prospect.ready)}
+    state.append(CallCount(tuple({**state.group.listing, **fresh}.values()), prospect.waivers), now)
+    state.examined -= {listed.ballot for listed in fresh.values()}
+    return False
+
+
+def keep_notice(state: State, now: float) -> None:
+    group = state.group
+    notice = Notice(
+        group.founder,
+        group.salt,
+        group.succession,
+        _mandate(state),
+        group.number,
+        tuple(group.members),
+        tuple(islice(reversed(group.former.items()), limits.MEMBERS)),
+        tuple(sorted(state.mailbox.rules.pinned)),
+        state.notes.refused,
+    )
+    if notice != state.said(Kind.NOTICE, state.id, Notice):
+        state.publish(Kind.NOTICE, notice, now)
+
+
+def _admit(state: State, signed: Signed, now: float) -> bool:
+    try:
+        application = invite.opened(state.identity, signed)
+    except BadMessage:
+        return False
+    invites, token = state.notes.invites, invite.token_hash(application.token)
+    if token not in invites or invites[token] <= now:
+        return False
+    member = Member(signed.signer, state.group.unused_name(application.name))
+    return state.append(Admit(member), now, invites={h: at for h, at in invites.items() if h != token})
+
+
+def _stalled(state: State, now: float) -> bool:
+    """A count has stayed unopened for a week, in which enough others were seen to open one."""
+    group, call = state.group, state.group.call
+    if not call or call is state.counted:
+        return False
+    cards = state.mailbox.latest(Kind.CARD)
+    seen = {member for member, slip in cards.items() if slip.version >= now - limits.WEEK}
+    waited = now >= max(call.at + limits.WEEK, state.notes.reseated + limits.MONTH)
+    return waited and len(seen) >= group.quorum and not seen.issubset(call.term.seats)
+
+
+def _take_accusations(state: State, term: Term, now: float) -> None:
+    for said in state.all_said(Kind.ACCUSATION, Accusations).values():
+        for accusation in said.accusations:
+            fresh = accusation.member not in state.group.accused and accusation not in state.examined
+            if fresh and accusation.ballot in state.mailbox:
+                state.examined.add(accusation)
+                if state.poll(term).proves(state.mailbox.read(accusation.ballot), accusation):
+                    _accuse(state, accusation, now)
+
+
+def _accuse(state: State, accusation: Accuse, now: float) -> None:
+    state.append(accusation, now)
+    state.judge([accusation.member], Standing.cheated)
+
+
+def _mandate(state: State) -> Signed:
+    return sign(state.identity, Mandate(state.group.id, tuple(state.group.seats)))
+
+
+def _require_keeper(state: State, verb: str) -> None:
+    if not state.is_keeper:
+        raise Failure(f"Only the keeper can {verb}. Ask {state.name(state.group.keeper)}.")
