@@ -4,10 +4,19 @@ import itertools
 import pytest
 from hypothesis import HealthCheck, settings
 
+from ppmars import system
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite takes up to four cores. Chosen tests run in this process."""
+    chosen = config.args_source is config.ArgsSource.ARGS or config.option.keyword
+    return 0 if chosen else min(system.cores(), 4)
 
 
 @pytest.fixture(autouse=True)
