@@ -98,10 +98,12 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (Failure, OSError, ExceptionGroup) as error:
+        except (Failure, OSError, MemoryError, ExceptionGroup) as error:
             cause: Exception = error
             while isinstance(cause, ExceptionGroup):  # trio wraps what leaves a nursery
                 cause = cause.exceptions[0]
+            if isinstance(cause, MemoryError):
+                cause = Failure("Memory ran out. Close other programs, or give a smaller input.")
             if not isinstance(cause, Failure | OSError):
                 raise
             raise click.ClickException(printable(str(cause))) from None

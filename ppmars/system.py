@@ -111,6 +111,19 @@ def cores() -> int:
         return os.cpu_count() or 1
 
 
+def has_keyboard() -> bool:
+    """Whether someone could answer a question. On Windows, `isatty` is true of NUL as well."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(sys.stdin.fileno())), ctypes.c_ulong()
+        return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(mode)))
+    return True
+
+
 def quote(text: str) -> str:
     """One argument of a line to paste into a shell.
 

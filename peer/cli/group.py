@@ -1,13 +1,11 @@
 """The commands that manage a group."""
 
-import sys
-
 import click
 
 from peer.cli.join import invitation
 from peer.group import folders
 from peer.service import control
-from ppmars import storage
+from ppmars import storage, system
 from ppmars.console import json_option, print_json, print_table, say
 
 group_option = click.option("--group", help="Needed only if you are in several groups.")
@@ -90,7 +88,7 @@ def evict(member: str, group: str | None, as_json: bool) -> None:
 def leave(group: str | None, yes: bool, as_json: bool) -> None:
     """Leave a group and delete your key for it. Your usage stays."""
     group = folders.chosen(group)
-    if not yes and sys.stdin.isatty():
+    if not yes and system.has_keyboard():
         say("If you founded the group, nobody can be invited or evicted after you leave.")
         click.confirm(f"Leave {group}?", abort=True, err=True)
     try:

@@ -1,7 +1,6 @@
 """`peer join`."""
 
 import getpass
-import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -57,7 +56,7 @@ def join(
 
     invite = parse(code) if code is not None else None
     group = group or (invite.group if invite else folders.chosen(None))
-    if not (yes or as_json) and sys.stdin.isatty() and group not in folders.joined():
+    if not (yes or as_json) and system.has_keyboard() and group not in folders.joined():
         _preview()
 
     from peer.service.running import Settings, Terminal, stay_online
@@ -97,7 +96,7 @@ def _preview() -> None:
 
 def _ask_for_invite(group: str) -> str:
     advice = f"A group called {group} is already on this network. Ask its founder for an invite"
-    if not sys.stdin.isatty():
+    if not system.has_keyboard():
         raise Failure(f"{advice} and add --invite CODE, or found another with --found.")
     say(f"{advice}, or stop and add --found to found another.")
     line: str = click.prompt("Invite", err=True)

@@ -5,9 +5,11 @@ import os
 import subprocess
 import sys
 
+import click
 import pytest
+from click.testing import CliRunner
 
-from ppmars import system
+from ppmars import console, system
 
 TEXTS = ["club", "Book club", "Ann's", "a&b|c>d;(e)", "$HOME `id`", '5" \\"disks\\', "9%!", "*"]
 
@@ -33,6 +35,30 @@ def test_what_stdout_cannot_encode_is_spelt_out(encoding, shown):
     out = subprocess.check_output([sys.executable, "-c", SHOW], env=environment)
     # click takes ASCII for a terminal that was never set up, and gives it UTF-8.
     assert out.count(shown) + (encoding == "ascii") * out.count("Zoë 李".encode()) == 3
+
+
+def test_nobody_is_asked_when_input_is_the_null_device():
+    command = [sys.executable, "-c", "from ppmars import system; print(system.has_keyboard())"]
+    assert subprocess.check_output(command, stdin=subprocess.DEVNULL).strip() == b"False"
+
+
+@pytest.mark.skipif(system.WINDOWS, reason="Windows has no such terminals")
+def test_a_terminal_has_a_keyboard(monkeypatch):
+    near, far = os.openpty()
+    with os.fdopen(near), os.fdopen(far) as terminal:
+        monkeypatch.setattr(sys, "stdin", terminal)
+        assert system.has_keyboard()
+
+
+@click.command()
+def greedy():
+    raise MemoryError
+
+
+def test_running_out_of_memory_is_no_traceback():
+    program = console.Commands("test", "", {"greedy": f"{__name__}:greedy"})
+    result = CliRunner().invoke(program, ["greedy"], catch_exceptions=False)
+    assert (result.exit_code, "Memory ran out" in result.stderr) == (1, True)
 
 
 def test_a_shell_hands_quoted_text_on_unchanged(tmp_path, monkeypatch):
