@@ -35,6 +35,7 @@ def refresh(home: Path) -> None:
         from peer.usage.readers import aw_server
 
         aw_server.refresh(home)
+        store.overview(home)  # computed here, so that the next `load` does not block
 
 
 def of(stored: Overview) -> Profile:
