@@ -89,6 +89,10 @@ def missing(rows: Sequence[Row], hints: Hints) -> Failure:
     for role, name in hints.columns.items():
         if heading(name) not in headings:
             return Failure(f"no column is called {name}. Check --column {role}={name}.")
+    if len(top) > 1 and top[0][1][0] == "" and any(re.search(r"20\d\d", h) for h in top[0][1]):
+        return Failure(
+            f"line {top[0][0]} has dates that cannot be read. Write them like 2024-03-31."
+        )
     if {"name", "start", "end"} <= set(headings):
         return Failure("this ManicTime export has no Process column. Export Applications.")
     if "app" in _columns(headings, hints):

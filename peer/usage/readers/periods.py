@@ -17,6 +17,9 @@ _DAY = re.compile(
     re.IGNORECASE,
 )
 _MONTH = re.compile(rf"(?<!\d)(20\d\d[-_.]\d\d|{MONTH}[\W_]*20\d\d)(?![-_.]?\d)", re.IGNORECASE)
+_YEARLESS = re.compile(
+    rf"(?<!\d)(\d\d[-_.]\d\d|\d\d?[\W_]*{MONTH}|{MONTH}[\W_]*\d\d?)(?![-_.]?\d)", re.IGNORECASE
+)
 
 
 def mentioned(text: str, order: str | None = None) -> list[datetime]:
@@ -39,12 +42,30 @@ def named(path: Path, titles: Sequence[str], order: str | None) -> str:
             days = mentioned(text, "mdy")
         if len(set(days)) > 1:
             return span(days)
-        if not days and (month := _MONTH.search(text)):
-            written = re.sub(r"[\W_]+", "-", month[0])
-            days = mentioned(f"{written}-01" if written[0].isdigit() else f"01-{written}")
-        if days:
+        if (
+            days := days
+            or _month(text)
+            or (_yearless(text, order, saved) if text == path.stem else [])
+        ):
             return f"{AS_OF}{days[0]:%Y-%m-%d}"
     return UNDATED
+
+
+def _month(text: str) -> list[datetime]:
+    """The first day of a month such as 2024-03."""
+    if not (found := _MONTH.search(text)):
+        return []
+    month = re.sub(r"[\W_]+", "-", found[0])
+    return mentioned(f"{month}-01" if month[0].isdigit() else f"01-{month}")
+
+
+def _yearless(text: str, order: str | None, saved: datetime) -> list[datetime]:
+    """A day such as 03-14 or 14 March, as it last came before the file was saved."""
+    if not (found := _YEARLESS.search(text)):
+        return []
+    mark = "." if "." in found[0] else "-"
+    years = " , ".join(f"{found[0]}{mark}{saved.year - back}" for back in (0, 1))
+    return [day for day in mentioned(years, order or "mdy") if (day - saved).days < 1]
 
 
 def span(days: Sequence[datetime]) -> str:

@@ -107,6 +107,11 @@ def _stem(name: str) -> str:
 
 def _is_screen(stem: str, stems: set[str]) -> bool:
     """`Screen on` and `Screen off` begin alike or end alike; two apps that were cloned do not."""
-    return stem in stems and any(
-        other != stem and (other[:2] == stem[:2] or other[-3:] == stem[-3:]) for other in stems
-    )
+    others = (_ends(other) for other in stems - {stem})
+    return stem in stems and any(_ends(stem) & ends for ends in others)
+
+
+def _ends(name: str) -> set[tuple[int, str]]:
+    """The first and last word, or pair of characters in a script with no spaces."""
+    words = name.split() if name.isascii() or " " in name else [name[:2], name[-2:]]
+    return {(0, words[0]), (-1, words[-1])}

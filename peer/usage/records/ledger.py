@@ -25,7 +25,8 @@ MONTH = (
 )
 
 _SAVED_AGAIN = re.compile(
-    rf"\(\d+\)|(\d+[\W_]*)?{MONTH}([\W_]*\d+)+|\d+([-_. ]\d+){{2,}}|\d\d+|copy|[\W_]"
+    rf"\(\d+\)|\d+[\W_]*{MONTH}([\W_]*\d+)*|{MONTH}([\W_]*\d+)+"
+    r"|\d+([-_. ]\d+){2,}|\d\d+|copy|[\W_]"
 )
 
 
@@ -40,9 +41,9 @@ class Ledger(Source):
 
     def continues(self, stored: Self) -> bool:
         """Tables seldom name their device. Two exports of one device agree where they overlap."""
-        if self.device:
+        if self.device and (stored.device or not self.presumed):
             return super().continues(stored)
-        if set(self.paths) & set(stored.paths):
+        if not self.device and set(self.paths) & set(stored.paths):
             return True
         unfinished = {self._last_day(), stored._last_day()} - {UNDATED}
         agree, dated = [], False
@@ -55,7 +56,7 @@ class Ledger(Source):
                     dated |= when != UNDATED
         if agree and 2 * sum(agree) >= len(agree) and (dated or not self._differ_by_day(stored)):
             return True
-        if dated or stored.device:
+        if dated or self.device or stored.device:
             return False
         follows = self._last_day() and stored._last_day() and self.rows.keys() & stored.rows.keys()
         return bool(follows or self._titles() & stored._titles())
@@ -63,6 +64,8 @@ class Ledger(Source):
     def absorb(self, newer: Self) -> None:
         """A dated amount only grows, as a day fills. An undated one is whatever was said last."""
         super().absorb(newer)
+        if newer.presumed:  # a tracker's later version names the device
+            self.device = self.device or newer.device
         self.paths = sorted({*self.paths, *newer.paths})
         for app, rows in newer.rows.items():
             stored = self.rows.setdefault(app, {})

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
+from operator import itemgetter
 
 Event = tuple[int, int, int]  # start, length, the app's number
 Run = tuple[int, int, int]  # start, end, the app's number
@@ -32,18 +33,19 @@ def joined(events: list[Event], fill: int) -> Iterator[Run]:
 
 def within(runs: Iterable[Run], periods: list[Run]) -> Iterator[Run]:
     """The parts of the runs that fall in the periods."""
-    ends = [end for _, end, _ in periods]
-    opens = closes = -_EVER
+    n, opens, closes = 0, -_EVER, -_EVER
     for run in runs:
         start, end, app = run
         if opens <= start and end < closes:  # by far the usual case
             yield run
-            continue
-        for n in range(bisect_right(ends, start), len(periods)):
-            opens, closes, _ = periods[n]
-            if opens >= end:
-                break
-            yield max(start, opens), min(end, closes), app
+        elif end > opens:  # or else it lies before the next period
+            n = bisect_right(periods, start, lo=n, key=itemgetter(1))
+            while n < len(periods) and periods[n][0] < end:
+                yield max(start, periods[n][0]), min(end, periods[n][1]), app
+                if periods[n][1] > end:
+                    break
+                n += 1
+            opens, closes, _ = periods[n] if n < len(periods) else (_EVER, _EVER, 0)
 
 
 def between(periods: Iterable[Run]) -> list[Run]:
@@ -58,8 +60,7 @@ def changing(runs: Iterable[Run], gaps: list[Run], fill: int, apps: int) -> Iter
     Some watchers write nothing while the person is away, and others just stop. Only changes show
     that someone was there, and a window that then stayed in front for over an hour does not.
     """
-    starts = [start for start, _, _ in gaps]
     brief = (run for run in within(runs, gaps) if fill < run[1] - run[0] <= _LONGEST_UNWATCHED)
-    for _, group in groupby(brief, lambda run: bisect_right(starts, run[0])):
+    for _, group in groupby(brief, lambda run: bisect_right(gaps, run[0], key=itemgetter(0))):
         if len(found := list(group)) >= 3 and len({app for _, _, app in found}) >= apps:
             yield from found
