@@ -1,7 +1,8 @@
 import json
 import threading
+from datetime import datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
@@ -50,9 +51,69 @@ def test_devices_add_up_and_synced_copies_do_not(me, export):
     assert me.seconds() == {"org.x.a": 2110}
 
 
+CHANGING = [(1000 + 300 * n, 300, ("org.x.a", "org.x.b")[n % 2]) for n in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("windows", "afk", "seconds"),
+    [
+        pytest.param(CHANGING, [], [600, 600], id="the watcher stopped"),
+        pytest.param(CHANGING, [(5000, 10, "not-afk")], [600, 600], id="and came back"),
+        pytest.param(CHANGING, [(100, 3000, "afk")], [0, 0], id="it saw nobody"),
+        pytest.param(CHANGING[:2], [], [0, 0], id="one window came up by itself"),
+        pytest.param(CHANGING[::2] * 2 + [(2200, 9, "org.x.a")], [], [0], id="one app woke up"),
+        pytest.param([*CHANGING, (2200, 30_000, "org.x.a")], [], [600, 600], id="then night came"),
+    ],
+)
+def test_time_with_no_afk_record_is_use_only_while_windows_change(
+    me, export, windows, afk, seconds
+):
+    me.take(export(windows, [(0, 100, "not-afk"), *afk]))
+    assert list(me.seconds().values()) == seconds
+
+
+def test_a_hidden_app_is_no_sign_that_windows_changed(me, twin, export):
+    me.take(export(CHANGING, [(0, 100, "not-afk")]))
+    me.run("hide", "org.x.b")
+    twin.take(export(CHANGING[::2], [(0, 100, "not-afk")]))
+    assert me.seconds()["org.x.a"] == twin.seconds()["org.x.a"]
+
+
+@pytest.mark.parametrize(
+    ("unlocks", "seconds"),
+    [([0], 600), ([11], 600), ([0, 700], 600), ([0, 300], 0), ([0, 611], 0), ([], 0)],
+)
+def test_two_events_of_no_length_are_use_unless_an_unlock_parts_them(me, export, unlocks, seconds):
+    data = export([(10, 0, "org.x.a"), (610, 0, "org.x.a")], host="unknown", key="package")
+    events = export([(at, 0, "") for at in unlocks])["buckets"]["window desk"]["events"]
+    data["buckets"]["unlocks"] = {
+        "type": "os.lockscreen.unlocks",
+        "hostname": "unknown",
+        "events": events,
+    }
+    me.take(data)
+    assert me.seconds() == {"org.x.a": seconds}
+
+
+def test_a_phone_s_new_bucket_continues_its_old_one(me, export):
+    events = [(1000 * n, 100, "org.x.a") for n in range(6)]
+    me.take(export(events[:4], host="unknown", key="package"))
+    me.take(export(events[2:], host="Pixel", key="package", created="2024-03-02T00:00:00Z"))
+    assert me.seconds() == {"org.x.a": 600}
+
+
 def test_a_cut_off_export_is_refused(me, export):
     assert "incomplete" in me.refuse(json.dumps(export([(0, 1, "a")]))[:-20])
     assert not me.home.exists()
+
+
+def clipped(events, start):
+    for n, event in enumerate(events):
+        began = datetime.fromisoformat(event["timestamp"])
+        if (end := began + timedelta(seconds=event["duration"])) >= start:
+            began = max(began, start)
+            at = began.isoformat().replace("+00:00", "Z")
+            yield event | {"id": n, "timestamp": at, "duration": (end - began).total_seconds()}
 
 
 class Server(HTTPServer):
@@ -62,14 +123,29 @@ class Server(HTTPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
+    """As aw-server-rust answers: see its bucket.rs, apikey.rs, hostcheck.rs and datastore.rs."""
+
     def do_GET(self):
-        server, parts = self.server, self.path.partition("?")[0].split("/")
+        server, address = self.server, urlsplit(self.path)
         server.asked.append(self.path)
-        body = {name: b | {"events": []} for name, b in server.buckets.items()}
-        if parts[-1] == "events":
-            body = server.buckets[unquote(parts[-2])]["events"]
-        allowed = not server.key or self.headers["Authorization"] == f"Bearer {server.key}"
-        self.send_response(server.status if allowed else 401)
+        extras = {
+            "client": "test",
+            "data": {},
+            "metadata": {},
+            "events": None,
+            "last_updated": None,
+        }
+        body = {name: b | extras | {"id": name} for name, b in server.buckets.items()}
+        if (parts := address.path.split("/"))[-1] == "events":
+            (start,) = parse_qs(address.query).get("start", ["1970-01-01T00:00:00Z"])
+            events = server.buckets[unquote(parts[-2])]["events"]
+            body = list(clipped(events, datetime.fromisoformat(start)))
+        status, sent = server.status, self.headers.get("Authorization", "").encode("latin-1")
+        if server.key and sent != f"Bearer {server.key}".encode():
+            status = 401
+        if self.headers["Host"].partition(":")[0] not in ("127.0.0.1", "localhost"):
+            status = 400
+        self.send_response(status)
         self.send_header("Location", "/elsewhere")
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
@@ -128,12 +204,16 @@ def test_a_redirect_is_not_followed_and_a_failed_refresh_keeps_the_history(me, e
     assert me.seconds() == {"a": 20}
 
 
-def test_an_api_key(me, export, serve, monkeypatch):
+@pytest.mark.parametrize("key", ["k3y", "a b%20&c:#!", "clé-ключ"])
+def test_an_api_key_is_sent_as_it_is(me, export, serve, monkeypatch, key):
     server = serve()
-    server.buckets, server.key = export([(0, 20, "a")])["buckets"], "k3y"
+    server.buckets, server.key = export([(0, 20, "a")])["buckets"], key
     command = "import", "--activitywatch", "--port", server.server_port
     assert "ACTIVITYWATCH_API_KEY" in me.run(*command, status=1)
-    monkeypatch.setenv("ACTIVITYWATCH_API_KEY", "k3y")
+    for wrong, cause in [("other", "refuses this API key"), ("a\nb", "line break")]:
+        monkeypatch.setenv("ACTIVITYWATCH_API_KEY", wrong)
+        assert cause in me.run(*command, status=1)
+    monkeypatch.setenv("ACTIVITYWATCH_API_KEY", key)
     me.run(*command)
     assert me.seconds() == {"a": 20}
 
@@ -141,3 +221,13 @@ def test_an_api_key(me, export, serve, monkeypatch):
 def test_an_imported_file_is_not_followed(me, export):
     me.take(export([(0, 20, "a")]))
     assert me.json("sources")["sources"][0]["followed"] is False
+
+
+def test_the_local_server_is_this_computer_under_any_name(me, export, serve):
+    server = serve()
+    server.buckets = export([(0, 200, "a")], host="old-name")["buckets"]
+    synced = export([(0, 30, "a")], host="other")["buckets"]["window other"]
+    server.buckets["window-synced-from-other"] = synced
+    me.run("import", "--activitywatch", "--port", server.server_port)
+    me.take("app,seconds\na,150\n", "--device", "this-computer")
+    assert me.seconds() == {"a": 230}

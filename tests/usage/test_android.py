@@ -178,3 +178,34 @@ def test_adb_failures_name_the_cause(me, fake_adb):
     fake_adb({})
     assert "no devices found" in me.run("import", "--adb", status=1)
     assert not me.home.exists()
+
+
+# What dumpsys.cpp appends after its 10 s, before it exits with 0.
+TIMED_OUT = "\n*** SERVICE '{}' DUMP TIMEOUT (10000ms) EXPIRED ***\n\n"
+WHOLE = dump(daily=total("org.x.a", "01:00"), yearly=total("org.x.a", "20:00"))
+CUT = WHOLE.partition("  In-memory yearly")[0] + TIMED_OUT.format("usagestats")
+
+
+def test_a_dump_that_ran_out_of_time_is_refused(me):
+    for cut in (CUT, PACKAGES + TIMED_OUT.format("package"), TIMED_OUT.format("usagestats")):
+        assert "dumpsys -t" in me.refuse(cut)
+    assert me.take(WHOLE + TIMED_OUT.format("wifi"))["org.x.a"]["seconds"] == 1200
+
+
+def test_adb_gives_a_slow_phone_more_time(me, fake_adb):
+    fake_adb({"dumpsys usagestats": CUT, "dumpsys -t 100 usagestats": CUT})
+    assert "did not finish" in me.run("import", "--adb", status=1)
+    fake_adb({"dumpsys usagestats": CUT, "dumpsys -t 100 usagestats": WHOLE})
+    me.run("import", "--adb")  # and all else fails, which costs only the facts
+    assert me.seconds() == {"org.x.a": 1200}
+
+
+def test_a_list_with_an_error_about_another_user_is_read(me):
+    error = "Error: java.lang.SecurityException: Shell does not have permission to access user 150"
+    me.take(f"{error}\npackage:org.x.a\n")
+    assert me.profile().excluded == {"org.x.a"}
+
+
+def test_a_list_of_all_packages_does_not_spoil_one_of_chosen_apps(me):
+    me.take("package:android\npackage:org.x.a\npackage:org.x.vendor\n")
+    assert me.take("package:org.x.a\n").keys() == {"org.x.a"}

@@ -29,6 +29,36 @@ def test_screen_time_is_read_with_its_write_ahead_log(me):
     assert listed == [("mac", "2024-03-01"), ("apple-ABCDEF12", "2024-03-01")]
 
 
+RUNNING = [("usage", "a", 0, 3000), ("usage", "b", 1000, 3000)]
+IN_FRONT = [("inFocus", "a", 0, 1000), ("inFocus", "b", 1000, 1500), ("inFocus", "a", 1500, 3000)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "seconds"),
+    [
+        pytest.param(RUNNING + IN_FRONT, (2500, 500), id="macOS 10.14"),
+        pytest.param([*RUNNING, *IN_FRONT, ("usage", "b", 9000, 9100)], (2500, 600), id="upgraded"),
+        pytest.param(IN_FRONT, (2500, 500), id="older"),
+        pytest.param(RUNNING, (1000, 2000), id="nothing but running time"),
+    ],
+)
+def test_screen_time_counts_the_app_in_front(me, rows, seconds):
+    with closing(sqlite3.connect(path := me.folder / "knowledgeC.db")) as database, database:
+        database.execute("CREATE TABLE ZOBJECT (ZSTREAMNAME, ZVALUESTRING, ZSTARTDATE, ZENDDATE)")
+        insert = "INSERT INTO ZOBJECT VALUES ('/app/' || ?, 'org.x.' || ?, 5.8e8 + ?, 5.8e8 + ?)"
+        database.executemany(insert, rows)
+    me.run("import", path)
+    assert (me.seconds()["org.x.a"], me.seconds()["org.x.b"]) == seconds
+
+
+def test_running_out_of_memory_is_named(me, monkeypatch):
+    def exhausted(*arguments, **options):
+        raise MemoryError
+
+    monkeypatch.setattr("msgspec.json.decode", exhausted)
+    assert "not enough free memory" in me.refuse({"buckets": {}})
+
+
 def test_another_database_is_named_as_such(me):
     with closing(sqlite3.connect(me.folder / "other.db")) as database:
         database.execute("CREATE TABLE t (x)")
@@ -69,11 +99,16 @@ def test_the_wrong_export_is_named(me, content, cause):
 INDEX_1 = {
     "repo": {},
     "apps": [
-        {"packageName": "org.x.a", "localized": {"en-US": {"name": "Alpha"}}},
+        {
+            "packageName": "org.x.a",
+            "localized": {"en-US": {"name": "Alpha"}},
+            "suggestedVersionCode": "2",
+        },
         {"packageName": "org.x.b", "name": "Beta", "categories": ["Sports & Health"]},
     ],
     "packages": {
         "org.x.a": [
+            {"versionCode": 3, "uses-permission": [["android.permission.BETA", None]]},
             {"versionCode": 1, "uses-permission": [["android.permission.OLD", None]]},
             {
                 "versionCode": 2,
@@ -91,6 +126,7 @@ INDEX_2 = {
             "metadata": {"name": {"de": "Alfa", "en-US": "Alpha"}},
             "versions": {
                 "f": {"manifest": {"versionCode": 2} | NEWEST},
+                "b": {"manifest": {"versionCode": 3}, "releaseChannels": ["Beta"]},
                 "0": {"manifest": {"versionCode": 1}},
             },
         },
