@@ -80,4 +80,6 @@ def serve(
     if metrics:
         telemetry.serve(metrics_host, metrics)
     room = Quota(group=group_quota << 20, total=quota << 20)
-    run_until_signal(partial(server.serve, listen, not no_discovery, allow, room, telemetry, online))
+    run_until_signal(
+        partial(server.serve, listen, not no_discovery, allow, room, telemetry, online)
+    )

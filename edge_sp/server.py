@@ -52,11 +52,15 @@ async def serve(
                 nursery.start_soon(found.run, discovery.edge_beacon(identity.id))
             gc.freeze()  # libp2p's modules are many, and never garbage
             address = names.whole_address(transport.addresses[0], identity.id)
-            telemetry.online(address, lambda: multiplier.requests, lambda: transport.peers, lambda: office.size)
+            telemetry.online(
+                address, lambda: multiplier.requests, lambda: transport.peers, lambda: office.size
+            )
             online(address)
 
 
 def _office(allowed: Collection[bytes] | None, quota: Quota) -> PostOffice:
     mail = storage.home() / "mail"
     stored = [bytes.fromhex(folder.name) for folder in mail.glob("[0-9a-f]" * 64)]
-    return PostOffice(lambda id: FolderShelf(mail / id.hex()), stored, allowed, quota, Pace.patience)
+    return PostOffice(
+        lambda id: FolderShelf(mail / id.hex()), stored, allowed, quota, Pace.patience
+    )

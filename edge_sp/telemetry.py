@@ -40,7 +40,13 @@ class Telemetry:
                 f"Cannot serve metrics on {host}:{port}: {error.strerror}. Try another port."
             ) from None
 
-    def online(self, address: str, requests: Callable[[], int], peers: Callable[[], int], mail: Callable[[], int]) -> None:
+    def online(
+        self,
+        address: str,
+        requests: Callable[[], int],
+        peers: Callable[[], int],
+        mail: Callable[[], int],
+    ) -> None:
         self._open.set_function(requests)
         self._peers.set_function(peers)
         self._mail.set_function(mail)

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from ppmars.errors import Failure
+from ppmars.errors import Failure, unwrapped
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
@@ -95,15 +95,13 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with unwrapped():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (Failure, OSError, MemoryError, ExceptionGroup) as error:
-            cause: Exception = error
-            while isinstance(cause, ExceptionGroup):  # trio wraps what leaves a nursery
-                cause = cause.exceptions[0]
-            if isinstance(cause, MemoryError):
-                cause = Failure("Memory ran out. Close other programs, or give a smaller input.")
-            if not isinstance(cause, Failure | OSError):
-                raise
-            raise click.ClickException(printable(str(cause))) from None
+        except MemoryError:
+            raise click.ClickException(
+                "Memory ran out. Close other programs, or give a smaller input."
+            ) from None
+        except (Failure, OSError) as error:
+            raise click.ClickException(printable(str(error))) from None

@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 import trio
 
-from ppmars_transport import Transport
 from ppmars.errors import Failure
+from ppmars_transport import Transport
 from protocol import messages, wire
 from protocol.messages import Message, Send
 from protocol.wire import BadMessage, OtherVersion

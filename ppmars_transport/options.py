@@ -18,17 +18,20 @@ def whole_address(
     context: click.Context, option: click.Parameter, whole: str | None
 ) -> dict[bytes, list[str]]:
     """The peer in a multiaddr and its address; nothing if the flag was left out."""
-    if whole is None:
-        return {}
+    try:
+        return {} if whole is None else edge_at(whole)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def edge_at(whole: str) -> dict[bytes, list[str]]:
     try:
         peer, address = names.split_address(whole)
         host, _ = lan.parse(address)
     except ValueError:
-        raise click.BadParameter(
-            "expected /ip4/HOST/tcp/PORT/p2p/ID, as `edge-sp` prints it"
-        ) from None
+        raise ValueError("expected /ip4/HOST/tcp/PORT/p2p/ID, as `edge-sp` prints it") from None
     if not lan.is_local(host):
-        raise click.BadParameter(f"{host} is not on your local network")
+        raise ValueError(f"{host} is not on your local network")
     return {peer: [address]}
 
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from simulation.api import recommend as recommend
-    from simulation.harness.cluster import EDGE as EDGE
     from simulation.harness.cluster import open_cluster as open_cluster
-    from simulation.harness.cluster import run as run
+    from simulation.harness.life import EDGE as EDGE
+    from simulation.harness.life import run as run
     from simulation.harness.outcome import Outcome as Outcome
     from simulation.published.schemes import open_scheme as open_scheme
 
@@ -16,8 +16,8 @@ _HOMES = {
     "Outcome": "harness.outcome",
     "open_cluster": "harness.cluster",
     "open_scheme": "published.schemes",
-    "run": "harness.cluster",
-    "EDGE": "harness.cluster",
+    "run": "harness.life",
+    "EDGE": "harness.life",
 }
 
 

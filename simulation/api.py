@@ -1,12 +1,12 @@
 """One request, in one call."""
 
-from peer.node.requester import NothingInCommon
+from peer.service.actions import NoCount
 from ppmars.errors import Failure
 from protocol import limits
 from simulation.choices import PROTOCOLS, TRANSPORTS
-from simulation.harness import clear, cluster
+from simulation.harness import clear, cluster, life
 from simulation.harness.clear import Usage
-from simulation.harness.outcome import Outcome, ShortNames
+from simulation.harness.outcome import Outcome
 
 
 def recommend(
@@ -19,7 +19,7 @@ def recommend(
 ) -> Outcome:
     """Form a group of everyone in `usage`, and let `requester` ask.
 
-    With one seed, every transport gives the same list. It is empty if no app has three users.
+    With one seed, every transport gives the same list. It is empty if no app has two other users.
     """
     if protocol not in PROTOCOLS or transport not in TRANSPORTS:
         raise ValueError(f"protocol must be one of {PROTOCOLS}, and transport of {TRANSPORTS}")
@@ -32,22 +32,16 @@ def recommend(
 
         ranked = published.recommend(usage, requester, protocol, transport)
         return Outcome.of(ranked[:top], len(usage))
-    threshold = min(limits.DEFAULT_THRESHOLD, len(usage) - 1)
-    if threshold < limits.LEAST_THRESHOLD:
-        raise Failure(f"A group needs {limits.LEAST_THRESHOLD + 1} members, not {len(usage)}.")
+    if len(usage) < limits.LEAST_MEMBERS:
+        raise Failure(f"A group needs {limits.LEAST_MEMBERS} members, not {len(usage)}.")
     if transport == "clear":
-        names = ShortNames()
-        short = {user: names.shortened(amounts) for user, amounts in usage.items()}
-        ranked = clear.recommend(short, requester, seed=seed)
-        return names.restored(Outcome.of(ranked[:top], len(usage)))
+        return Outcome.of(clear.recommend(usage, requester, seed=seed)[:top], len(usage))
 
     async def ask() -> Outcome:
-        async with cluster.open_cluster(
-            usage, transport=transport, seed=seed, threshold=threshold
-        ) as group:
+        async with cluster.open_cluster(usage, transport=transport, seed=seed) as group:
             try:
                 return await group.recommend(requester, top)
-            except NothingInCommon:
+            except NoCount:
                 return Outcome.of([], len(usage))
 
-    return cluster.run(ask, transport)
+    return life.run(ask, transport)

@@ -1,27 +1,34 @@
 """The commands that manage a group."""
 
+from typing import TYPE_CHECKING
+
 import click
 
-from peer.cli.join import invitation
-from peer.group import folders
-from peer.service import control
-from ppmars import storage, system
+from peer.cli.presenting import group_option, invitation, plain
+from peer.service.api import Api
+from ppmars import system
 from ppmars.console import json_option, print_json, print_table, say
+from ppmars_transport.options import whole_address
 
-group_option = click.option("--group", help="Needed only if you are in several groups.")
+if TYPE_CHECKING:
+    from peer.service.requests import Edges
+
+_LATER = "The others hear of it when you are next online."
 
 
 @click.command()
 @group_option
 @json_option
 def invite(group: str | None, as_json: bool) -> None:
-    """Print a line that lets one friend in, within a week. For the founder."""
-    group = folders.chosen(group)
-    result = control.call(group, "invite")
+    """Print a line that lets one friend in, within a week. For the keeper."""
+    from peer.service.requests import MakeInvite
+
+    groups = Api().groups
+    result = groups.ask(MakeInvite(group := groups.chosen(group)))
     if as_json:
-        print_json(result)
+        print_json(plain(result))
     else:
-        click.echo(invitation(group, result["invite"]))
+        click.echo(invitation(group, result.invite))
 
 
 @click.command()
@@ -29,21 +36,24 @@ def invite(group: str | None, as_json: bool) -> None:
 @json_option
 def members(group: str | None, as_json: bool) -> None:
     """List the members, who is online, and how far you trust each."""
-    result = control.call(folders.chosen(group), "members")
+    from peer.service.requests import GetSnapshot
+
+    groups = Api().groups
+    rows = groups.ask(GetSnapshot(groups.chosen(group))).members
     if as_json:
-        print_json(result)
+        print_json({"members": plain(rows)})
         return
     print_table(
         ["Name", "", "Online", ">Trust", "Id"],
         (
             [
-                member["name"],
-                ", ".join(role for role in ("me", "founder") if member[role]),
-                "yes" if member["online"] else "no",
-                f"{member['trust']:.2f}",
-                member["id"],
+                row.name,
+                ", ".join(role for role in ("me", "keeper", "seat") if getattr(row, role)),
+                "yes" if row.online else "no",
+                f"{row.trust:.2f}",
+                row.id,
             ]
-            for member in result["members"]
+            for row in rows
         ),
     )
 
@@ -59,13 +69,13 @@ def trust(member: str, value: float | None, reset: bool, group: str | None, as_j
 
     VALUE is from 0 (out of your requests) to 1 (your dealer).
     """
+    from peer.service.requests import SetStanding
+
     if reset == (value is not None) or value != value:
         raise click.UsageError("Give either a VALUE from 0 to 1, or --reset.")
-    result = control.call(folders.chosen(group), "trust", member=member, value=value)
-    if as_json:
-        print_json(result)
-    else:
-        say(f"Your trust in {result['name']} is {result['trust']:.2f}.")
+    groups = Api().groups
+    result = groups.ask(SetStanding(groups.chosen(group), member, value))
+    _report(result, as_json, f"Your trust in {result.name} is {result.trust:.2f}.")
 
 
 @click.command()
@@ -73,12 +83,54 @@ def trust(member: str, value: float | None, reset: bool, group: str | None, as_j
 @group_option
 @json_option
 def evict(member: str, group: str | None, as_json: bool) -> None:
-    """Take MEMBER, a name or an id, off the roster. For the founder."""
-    result = control.call(folders.chosen(group), "evict", member=member)
-    if as_json:
-        print_json(result)
-    else:
-        say(f"{result['name']} is off the roster.")
+    """Take MEMBER, a name or an id, out of the group. For the keeper."""
+    from peer.service.requests import Evict
+
+    groups = Api().groups
+    result = groups.ask(Evict(groups.chosen(group), member))
+    _report(result, as_json, f"{result.name} is out of the group. {_LATER}")
+
+
+@click.command()
+@click.argument("member")
+@group_option
+@json_option
+def handover(member: str, group: str | None, as_json: bool) -> None:
+    """Make MEMBER the keeper in your place. Your unused invites end."""
+    from peer.service.requests import HandOver
+
+    groups = Api().groups
+    result = groups.ask(HandOver(groups.chosen(group), member))
+    _report(result, as_json, f"{result.name} is the keeper. {_LATER}")
+
+
+@click.command()
+@click.argument("member")
+@group_option
+@json_option
+def appoint(member: str, group: str | None, as_json: bool) -> None:
+    """Back MEMBER as keeper, for a month, when the keeper is lost. For a seat."""
+    from peer.service.requests import Appoint
+
+    groups = Api().groups
+    result = groups.ask(Appoint(groups.chosen(group), member))
+    _report(result, as_json, f"You back {result.name}, who takes over once most of the seats do.")
+
+
+@click.command()
+@click.argument("edge", metavar="MULTIADDR", required=False, callback=whole_address)
+@click.option("--none", is_flag=True, help="Do without an edge.")
+@group_option
+@json_option
+def edge(edge: "Edges", none: bool, group: str | None, as_json: bool) -> None:
+    """Choose the edge that keeps the group's mail. For the keeper."""
+    from peer.service.requests import ChooseEdges
+
+    if none == bool(edge):
+        raise click.UsageError("Give either the address that `edge-sp serve` prints, or --none.")
+    groups = Api().groups
+    result = groups.ask(ChooseEdges(groups.chosen(group), edge))
+    _report(result, as_json, f"The group has {'no' if none else 'that'} edge. {_LATER}")
 
 
 @click.command()
@@ -87,16 +139,20 @@ def evict(member: str, group: str | None, as_json: bool) -> None:
 @json_option
 def leave(group: str | None, yes: bool, as_json: bool) -> None:
     """Leave a group and delete your key for it. Your usage stays."""
-    group = folders.chosen(group)
+    from peer.service.requests import Leave
+
+    groups = Api().groups
+    group = groups.chosen(group)
     if not yes and system.has_keyboard():
-        say("If you founded the group, nobody can be invited or evicted after you leave.")
+        say("The others hear of it only if your node is running. A keeper's then hands over.")
         click.confirm(f"Leave {group}?", abort=True, err=True)
-    try:
-        told = control.call(group, "leave")["told"]
-    except control.NotRunning:
-        told = 0
-    storage.remove_folder(folders.folder(group), folders.folder(group) / folders.STATE)
+    result = groups.ask(Leave(group))
+    unheard = "" if result.told else " Nobody heard; the keeper can evict you."
+    _report(result, as_json, f"You left {group}.{unheard}")
+
+
+def _report(result: object, as_json: bool, text: str) -> None:
     if as_json:
-        print_json({"left": group, "told": told})
+        print_json(plain(result))
     else:
-        say(f"You left {group}." + ("" if told else " No member heard; its founder can evict you."))
+        say(text)

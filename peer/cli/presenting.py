@@ -1,10 +1,21 @@
-"""What the commands about usage share: their way in, and how they put things."""
+"""What the commands share: their way in, and how they put things."""
 
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+import click
+
+from peer.service.api import Api
+from ppmars import system
+from ppmars.console import print_json, printable, say
+
 if TYPE_CHECKING:
+    from peer.service.requests import GroupStatus
     from peer.service.usage import Usage
     from peer.usage.overview import WhyHidden
+
+group_option = click.option("--group", help="Needed only if you are in several groups.")
 
 NOTHING_YET = "No usage is imported yet. Run `peer scan`, `peer import FILE` or `peer add APP`."
 
@@ -25,10 +36,7 @@ REASONS: dict["WhyHidden", str] = {
 
 
 def my_usage() -> "Usage":
-    from peer.service.usage import Usage
-    from ppmars import storage
-
-    return Usage(storage.home())
+    return Api().usage
 
 
 def plain(value: object) -> Any:
@@ -48,3 +56,33 @@ def duration(seconds: float | None) -> str:
     if seconds < 60:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"
+
+
+def age(moment: datetime) -> str:
+    minutes = (datetime.now(UTC) - moment).total_seconds() // 60
+    for unit, length in ("day", 1440), ("hour", 60), ("minute", 1):
+        if (many := int(minutes // length)) > 0:
+            return f"{many} {unit}{'s' * (many > 1)} ago"
+    return "just now"
+
+
+def invitation(group: str, code: str) -> str:
+    return f"peer join --group {system.quote(group)} --invite {code}"
+
+
+def show_statuses(statuses: "Sequence[GroupStatus]", as_json: bool) -> None:
+    if as_json:
+        print_json({"groups": plain(statuses)})
+        return
+    if not statuses:
+        say("You are not in a group. Run `peer join --group NAME`.")
+    ballot = {"none": "not cast", "waiting": "cast, and waits", "counted": "counted"}
+    for each in statuses:
+        lines = [each.next_step, *each.advice]
+        if each.members:
+            count = f"{each.counted} members, {age(each.counted_at)}" if each.counted_at else "none"
+            lines.insert(0, f"Latest count: {count}. Your ballot is {ballot[each.my_ballot]}.")
+        size = f": {each.members} in the group, kept by {each.keeper}" if each.members else ""
+        click.echo(printable(each.group + size))
+        for line in lines:
+            click.echo(printable(f"  {line}"))

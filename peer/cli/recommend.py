@@ -1,21 +1,23 @@
 """`peer recommend`."""
 
 import sys
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from peer.cli.group import group_option
-from peer.group import folders
+from peer.cli.presenting import age, group_option, plain
 from peer.recommending.permissions import RESOURCES
-from peer.service import control
-from ppmars import storage
+from peer.service.api import Api
+from ppmars import system
 from ppmars.console import json_option, print_json, print_table, say
 
-PHASES = {
+if TYPE_CHECKING:
+    from peer.recommending.results import Model, Recommendation, Recommendations
+    from peer.service.requests import Event
+
+STAGES = {
     "roll call": "Asking who is online",
-    "census": "Taking a census of the apps that at least 3 members use",
+    "count": "Counting the group's secret ballots",
     "ceremony": "Sharing a fresh secret",
     "query": "Encrypting the query",
     "edge": "Waiting for the edge to combine the masked uploads",
@@ -62,7 +64,7 @@ def _resources(
 def recommend(
     group: str | None,
     top: int,
-    model: str,
+    model: "Model",
     avoid: list[str] | None,
     save: bool,
     local: bool,
@@ -72,57 +74,77 @@ def recommend(
 
     Those that you have, or hid, are left out.
     """
-    path = storage.home() / "avoid.json"
+    from peer.service.requests import Progress, Recommend
+
+    api, shown = Api(), set[str]()
     if save:
         if avoid is None:
             raise click.UsageError("--save needs --avoid.")
-        with storage.locked(path):
-            storage.save(path, avoid)
-    if avoid is None:
-        avoid = storage.load(path, list[str]) or []
-    group, shown = folders.chosen(group), set[str]()
+        api.avoid(avoid)
 
-    def progress(phase: str) -> None:
-        if sys.stderr.isatty() and phase not in shown:
-            shown.add(phase)
-            say(f"{PHASES[phase]}...")
+    def listener(event: "Event") -> None:
+        if isinstance(event, Progress) and sys.stderr.isatty() and event.stage not in shown:
+            shown.add(event.stage)
+            say(f"{STAGES[event.stage]}...")
 
-    result = control.call(
-        group, "recommend", progress, top=top, model=model, avoid=avoid, local=local
+    avoided = tuple(api.avoided() if avoid is None else avoid)
+    result = api.groups.ask(
+        Recommend(api.groups.chosen(group), top, model, avoided, local), listener
     )
     if as_json:
-        print_json(result)
+        print_json(plain(result))
+        _explain_avoided(result)
     else:
         show(result)
 
 
-def show(result: Mapping[str, Any]) -> None:
-    listed = result["recommendations"]
+def show(result: "Recommendations") -> None:
+    listed = result.recommendations
     if listed:
-        print_table(
-            [">#", "App", ">Score", "Asks for"],
-            (
-                [place, _named(each["label"], each["app"]), f"{each['score']:.2f}", _asks_for(each)]
-                for place, each in enumerate(listed, 1)
-            ),
+        asks = any(each.permissions is not None for each in listed)
+        rows = (
+            [place, _named(each), f"{each.score:.2f}", _about(each), _asks_for(each)][: 4 + asks]
+            for place, each in enumerate(listed, 1)
         )
-    elif not result["avoided"]:
-        say(f"You have, or hid, all {result['catalogue']} apps on the group's catalogue.")
-    if any(each["unfamiliar"] for each in listed):
+        print_table([">#", "App", ">Score", "About", "Asks for"][: 4 + asks], rows)
+    elif not result.avoided:
+        say("No app that you lack has two votes from the others yet. Invite more people.")
+    if any(each.unfamiliar for each in listed):
         say("! marks a resource that none of your own apps is known to ask for.")
-    if result["avoided"]:
-        say(f"Left out {result['avoided']} that ask for what you avoid, or may do so.")
-    local = result["edge"] == "local"
-    edge = "Your own node was the edge." if local else f"The edge was {result['edge']}."
-    say(f"{result['cohort']} members took part. {edge}")
+    _explain_avoided(result)
+    say(f"From the votes of {result.counted} members, counted {age(result.counted_at)}.")
+    if result.cohort:
+        edge = "your own node" if result.edge == "local" else result.edge
+        say(f"{result.cohort} took part in fitting it to your taste. The edge was {edge}.")
+    elif result.scored_at:
+        say(f"Fitted to your taste {age(result.scored_at)}, when enough members were online.")
+    else:
+        say("It is fitted to your taste once you ask while enough members are online.")
+    for app in result.worth_a_tip:
+        say(f"Others use {app} too, but cannot know its name: `peer tip {system.quote(app)}`.")
 
 
-def _named(label: str, app: str) -> str:
-    return app if label == app else f"{label} ({app})"
+def _explain_avoided(result: "Recommendations") -> None:
+    if result.avoided:
+        say(f"Left out {result.avoided} that ask for what you avoid, or may do so.")
+    if result.unknown_permissions:
+        say(
+            f"The permissions of {result.unknown_permissions} are unknown. They come from an F-Droid "
+            "index or a phone's dump that you `peer import`, or from a member's `peer tip`."
+        )
 
 
-def _asks_for(recommendation: Mapping[str, Any]) -> str:
-    asked, unfamiliar = recommendation["permissions"], recommendation["unfamiliar"]
-    if asked is None:
+def _named(each: "Recommendation") -> str:
+    return each.label if each.category or each.label == each.app else f"{each.label} ({each.app})"
+
+
+def _about(each: "Recommendation") -> str:
+    about = each.summary or each.category or ""
+    return f"{about} (tip from {each.tipped_by})".strip() if each.tipped_by else about
+
+
+def _asks_for(each: "Recommendation") -> str:
+    if each.permissions is None:
         return "unknown"
-    return ", ".join(name + "!" * (name in unfamiliar) for name in asked) or "nothing sensitive"
+    marked = (name + "!" * (name in each.unfamiliar) for name in each.permissions)
+    return ", ".join(marked) or "nothing sensitive"

@@ -8,6 +8,7 @@ import click
 
 from peer.cli.importing import show_imported
 from peer.cli.presenting import plain
+from peer.service.api import Api
 from ppmars.console import json_option, print_json, say
 
 if TYPE_CHECKING:
@@ -32,10 +33,7 @@ def scan(
     It keeps names, times and counts: no path, title or argument. A running node reads the same
     sources again each day, until you skip or forget them.
     """
-    from peer.service.scanning import Scan
-    from ppmars import storage
-
-    planned = Scan(storage.home(), only=_names(only), skip=_names(skip), shell=shell)
+    planned = Api().scan(only=_names(only), skip=_names(skip), shell=shell)
     _list(planned)
     if just_list:
         if as_json:

@@ -24,7 +24,7 @@ class ShippedDirectory:
 
     def index(self, app: str) -> int | None:
         entry = directory.entry(app)
-        return entry and entry.index
+        return entry.index if entry else None
 
     def app(self, index: int) -> str:
         return directory.at(index).app

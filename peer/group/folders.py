@@ -8,6 +8,7 @@ from ppmars import storage
 from ppmars.errors import Failure
 
 STATE = "group.json"
+APPLICATION = "application.json"
 
 _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
 """Names that Windows keeps for devices."""
@@ -35,7 +36,13 @@ def _encoded(name: str, characters: str) -> str:
 
 
 def joined() -> list[str]:
-    return sorted(unquote(p.parent.name) for p in storage.home().glob(f"groups/*/{STATE}"))
+    """Also the groups in which our application waits."""
+    files = (p for name in (STATE, APPLICATION) for p in storage.home().glob(f"groups/*/{name}"))
+    return sorted({unquote(path.parent.name) for path in files})
+
+
+def applying(name: str) -> bool:
+    return (folder(name) / APPLICATION).exists() and not (folder(name) / STATE).exists()
 
 
 def chosen(name: str | None) -> str:

@@ -1,7 +1,6 @@
 """What only the keeper does: invite, admit, evict, start terms, call counts, and tell the edges."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 
 from peer.group import outlook
@@ -127,20 +126,20 @@ def keep_terms(state: State, length: int, now: float) -> None:
     group, counted = state.group, state.counted
     if len(group.members) < group.quorum:
         return
-    seats, changes = seen_first(state, now - limits.MONTH), {}
+    since, reseated = now - limits.MONTH, state.notes.reseated
     if not (term := group.term):
         wished = state.notes.wish or any(card.wish for card in state.cards().values())
         due = bool(group.length) or wished or now >= group.last_join + limits.HOUR
     elif _stalled(state, now):
-        seats, changes, due = seen_first(state, now - limits.WEEK), {"reseated": now}, True
+        due, since, reseated = True, now - limits.WEEK, now
     else:
         overtaken = not outlook.term_in_force(state)  # by a count of the term before
         due = overtaken or (length > term.length and now >= term.at + limits.YEAR)
     if due and not outlook.lacks_carried_count(state):
         opened = state.notes.counts[counted.hash] if counted else None
-        carry = opened and Carry(opened.count.call, opened.count.result, opened.releases)
-        chosen = tuple(seats[: terms.most_seats(group.threshold)])
-        state.append(StartTerm(chosen, max(length, group.length), carry), now, **changes)
+        carry = Carry(opened.count.call, opened.count.result, opened.releases) if opened else None
+        chosen = tuple(seen_first(state, since)[: terms.most_seats(group.threshold)])
+        state.append(StartTerm(chosen, max(length, group.length), carry), now, reseated=reseated)
 
 
 def keep_counts(state: State, now: float, *, patient: bool) -> bool:
@@ -177,7 +176,7 @@ def keep_notice(state: State, now: float) -> None:
         _mandate(state),
         group.number,
         tuple(group.members),
-        tuple(islice(reversed(group.former.items()), limits.MEMBERS)),
+        tuple(group.former.items())[-limits.MEMBERS :],
         tuple(sorted(state.mailbox.rules.pinned)),
         state.notes.refused,
     )
@@ -194,7 +193,9 @@ def _admit(state: State, signed: Signed, now: float) -> bool:
     if token not in invites or invites[token] <= now:
         return False
     member = Member(signed.signer, state.group.unused_name(application.name))
-    return state.append(Admit(member), now, invites={h: at for h, at in invites.items() if h != token})
+    return state.append(
+        Admit(member), now, invites={h: at for h, at in invites.items() if h != token}
+    )
 
 
 def _stalled(state: State, now: float) -> bool:
@@ -211,7 +212,9 @@ def _stalled(state: State, now: float) -> bool:
 def _take_accusations(state: State, term: Term, now: float) -> None:
     for said in state.all_said(Kind.ACCUSATION, Accusations).values():
         for accusation in said.accusations:
-            fresh = accusation.member not in state.group.accused and accusation not in state.examined
+            fresh = (
+                accusation.member not in state.group.accused and accusation not in state.examined
+            )
             if fresh and accusation.ballot in state.mailbox:
                 state.examined.add(accusation)
                 if state.poll(term).proves(state.mailbox.read(accusation.ballot), accusation):

@@ -17,6 +17,7 @@ _BETWEEN_RENEWALS = 12 * limits.HOUR
 
 class Step(StrEnum):
     ADMISSION = "admission"
+    REMOVED = "removed"
     UPGRADE = "upgrade"
     FORK = "fork"
     MEMBERS = "members"
@@ -103,7 +104,7 @@ def prospect(state: State, versions: Mapping[bytes, int], now: float) -> Prospec
 def of(state: State, now: float) -> Outlook:
     group, keeper = state.group, [state.group.keeper]
     if state.id not in group.members:
-        return Outlook(Step.ADMISSION)
+        return Outlook(Step.REMOVED if state.id in group.former else Step.ADMISSION)
     if not group.number and not state.is_keeper:
         return Outlook(Step.UPGRADE, keeper)
     if state.log.forked:

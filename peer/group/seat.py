@@ -35,17 +35,16 @@ def release(state: State, now: float) -> None:
     if not bad:
         state.publish(Kind.RELEASE, released, now, call.hash)
         return
-    proofs = (poll.accusation(ballot, state.identity, state.random) for ballot in bad[:_ACCUSATIONS])
+    proofs = (
+        poll.accusation(ballot, state.identity, state.random) for ballot in bad[:_ACCUSATIONS]
+    )
     state.publish(Kind.ACCUSATION, Accusations(tuple(proofs)), now, call.hash)
     state.judge([ballot.signer for ballot in bad], Standing.cheated)
 
 
 def lacks_ballots(state: State) -> bool:
     """Whether a count waits for our release, and we for what it lists."""
-    if not (call := _unanswered_call(state)):
-        return False
-    needed = (*call.listing.values(), *state.group.accused.values())
-    return not all(each.ballot in state.mailbox for each in needed)
+    return bool(_unanswered_call(state)) and not all(b in state.mailbox for b in state.group.ballots)
 
 
 def open_counts(state: State) -> None:
@@ -112,7 +111,11 @@ def _backings(state: State) -> Iterator[Signed]:
     wanted = Backing(group.id, len(group.succession), group.head, state.id)
     for seat, support in state.all_said(Kind.BACKING, Support).items():
         try:
-            if seat in group.seats and support.backing and support.backing.read(Backing, seat) == wanted:
+            if (
+                seat in group.seats
+                and support.backing
+                and support.backing.read(Backing, seat) == wanted
+            ):
                 yield support.backing
         except BadMessage:
             continue

@@ -235,7 +235,7 @@ class State:
         if group.term and group.term.carry:
             pinned.update(group.term.carry.releases)
         if Kind.BALLOT in kinds:
-            pinned.update(each.ballot for each in (*group.listing.values(), *group.accused.values()))
+            pinned.update(group.ballots)
         refused = self._refused(kinds)
         self.mailbox.follow(
             Rules(

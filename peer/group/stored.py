@@ -127,7 +127,7 @@ def load(path: Path) -> Stored | None:
     try:
         if storage.format_of(path, advice=_ADVICE) == 1:
             old = storage.load(path, _Stored1, advice=_ADVICE)
-            return old and _migrated(old)
+            return _migrated(old) if old else None
     except BadMessage as error:
         raise damaged(path, str(error)) from None
     stored = storage.load(path, Stored, FORMAT, advice=_ADVICE)

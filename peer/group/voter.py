@@ -68,7 +68,11 @@ def renew_card(state: State, device: Device, now: float) -> None:
         waiver=sign(state.identity, Waiver(group.id)) if notes.hurry else None,
         ballot=(ballot.topic, ballot.version) if ballot else None,
     )
-    if not last or now >= last.version + _CARD_LIFE or card != state.said(Kind.CARD, state.id, Card):
+    if (
+        not last
+        or now >= last.version + _CARD_LIFE
+        or card != state.said(Kind.CARD, state.id, Card)
+    ):
         state.publish(Kind.CARD, card, now)
 
 

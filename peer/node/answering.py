@@ -57,7 +57,10 @@ class Answering:
         try:
             state = self._state
             round = Round.checked(state.id, state.group, state.count, proposal.plan)
-            if (round.hash, round.requester) != (proposal.exchange, sender) or round.hash in self._past:
+            if (round.hash, round.requester) != (
+                proposal.exchange,
+                sender,
+            ) or round.hash in self._past:
                 raise Refused(Reason.BAD_PLAN)
             if round.hash in self._held:  # our own, which we joined as we planned it
                 return []

@@ -88,7 +88,9 @@ class _Request:
             await cohort.call()
             head = state.group.head, state.counted
             if not attempt:
-                await self._requester.syncer.finish_count(cohort.online, partial(self._progress, Stage.COUNT))
+                await self._requester.syncer.finish_count(
+                    cohort.online, partial(self._progress, Stage.COUNT)
+                )
             if head != (state.group.head, state.counted):
                 self._progress(Stage.ROLL_CALL)
                 await cohort.call()
@@ -156,11 +158,15 @@ class _Request:
             model = training.step(model, sums, members, bits)
         self._state.judge(summing.round.holders, Standing.finished)
         kept, edge = model if sound == training.STEPS else None, summing.round.plan.edge
-        trained = Trained(count.call, kept, public, summing.others, edge, self._node.outside.clock())
+        trained = Trained(
+            count.call, kept, public, summing.others, edge, self._node.outside.clock()
+        )
         self._state.note(trained=trained)
         return trained
 
-    async def _convene(self, public: tuple[bytes | None, ...] | None) -> "_Summing | Setback | None":
+    async def _convene(
+        self, public: tuple[bytes | None, ...] | None
+    ) -> "_Summing | Setback | None":
         """For training if `public` permissions are given. None if too few are online."""
         state, group, holders = self._state, self._state.group, self._cohort.holders
         if len(holders) < group.threshold or not state.count or state.log.forked:
@@ -190,7 +196,9 @@ class _Request:
         asker = await summing.asker(key, question, size)
         return await self._lead(Stage.EDGE, asker, summing.round, waits=3)
 
-    async def _lead(self, stage: Stage, role: Inquiry[T], round: Round, waits: float) -> T | Setback:
+    async def _lead(
+        self, stage: Stage, role: Inquiry[T], round: Round, waits: float
+    ) -> T | Setback:
         """We wait longer than those we wait for, so that they can say who held them up."""
         self._progress(stage)
         await self._node.lead(role, waits * self._node.outside.pace.wait(len(round.holders)))
@@ -228,6 +236,8 @@ class _Summing:
         """Our upload is fresh encryptions of zero: without them the edge could read the product."""
         node, plan = self._node, self.round.hash
         self._zeros = await node.transport.compute(lambda: [key.encrypt(0) for _ in range(size)])
-        request = sign(node.state.identity, Request(plan, self._step, key.public.modulus, size, question))
+        request = sign(
+            node.state.identity, Request(plan, self._step, key.public.modulus, size, question)
+        )
         self._step += 1
         return Asker(self.round, Order(plan, node.group.id, request, self.confirmations))

@@ -115,7 +115,9 @@ class Node:
     async def roll_call(self, parties: Collection[bytes]) -> RollCaller:
         """Find which of these members and edges are online, and come level with them."""
         asked, patience = set(parties) - {self.id}, self.outside.pace.patience
-        call = RollCaller(self.state.random(32), self.group.id, asked, self.courier, self._introduce)
+        call = RollCaller(
+            self.state.random(32), self.group.id, asked, self.courier, self._introduce
+        )
         linked = set(filter(self.transport.linked, asked))
         await self.lead(call, patience)
         # Sleep or a move may have cut a link unnoticed, so silence on an old one proves nothing.

@@ -81,7 +81,9 @@ class Syncer:
         self._worked.unpark_all()
         return bool(made)
 
-    async def visit(self, parties: Collection[bytes] | None = None, *, last: bool = False) -> RollCaller:
+    async def visit(
+        self, parties: Collection[bytes] | None = None, *, last: bool = False
+    ) -> RollCaller:
         """Come level with these, or with our contacts, until our duties have nothing to add.
 
         On its `last` visit, a keeper waits for no more ballots.
@@ -100,12 +102,16 @@ class Syncer:
             reached = (peer for peer in asked if node.linked(peer))
             call = await node.roll_call({*reached, *more})
             first.present |= call.present
-            first.causes = {p: c for p, c in (first.causes | call.causes).items() if p not in call.present}
+            first.causes = {
+                p: c for p, c in (first.causes | call.causes).items() if p not in call.present
+            }
         full = [edge for edge, present in first.present.items() if present.full]
         self._tell([f"The edge {node.name(edge)} {CAUSES[Reason.FULL]}." for edge in full])
         return first
 
-    async def finish_count(self, online: Collection[bytes], waiting: Callable[[], None] = lambda: None) -> None:
+    async def finish_count(
+        self, online: Collection[bytes], waiting: Callable[[], None] = lambda: None
+    ) -> None:
         """If those online are enough for the poll's next step, wait while they take it."""
         node, state = self.node, self._state
         while True:
@@ -185,7 +191,9 @@ class Syncer:
         if node.id in group.former:
             self.removed.set()
         if self._state.log.forked:
-            self._tell([f"The log of {group.name} has forked. No count is made until its keeper is back."])
+            self._tell(
+                [f"The log of {group.name} has forked. No count is made until its keeper is back."]
+            )
         if group is before or node.id not in before.members:
             return
         if group.members is not before.members:

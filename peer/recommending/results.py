@@ -162,11 +162,15 @@ class _Known:
         self._device, self._positions = device, Positions(device.directory, count.length)
         self._tips: dict[str, tuple[str, Tip]] = {}
         for author, tip in tips.given(state):
-            if tip.app not in self._tips or (tip.permissions and not self._tips[tip.app][1].permissions):
+            if tip.app not in self._tips or (
+                tip.permissions and not self._tips[tip.app][1].permissions
+            ):
                 self._tips[tip.app] = author, tip
         later = range(count.length - HASHED, full_length(device.directory) - HASHED)
         self._hashed = defaultdict[int, list[str]](list)
-        for app in dict.fromkeys([*state.notes.known, *self._tips, *map(device.directory.app, later)]):
+        for app in dict.fromkeys(
+            [*state.notes.known, *self._tips, *map(device.directory.app, later)]
+        ):
             self._hashed[self._positions.of(app)].append(app)
 
     def apps(self, position: int) -> Iterable[str]:
@@ -177,7 +181,9 @@ class _Known:
         entry = directory.entry(app)
         if entry and entry.permissions is not None:
             return permissions.encode(entry.permissions)
-        return permissions.unpacked([self._tips[app][1].permissions])[0] if app in self._tips else None
+        return (
+            permissions.unpacked([self._tips[app][1].permissions])[0] if app in self._tips else None
+        )
 
     def described(
         self, app: str, score: float, asked: list[str] | None, unfamiliar: list[str]
@@ -190,4 +196,6 @@ class _Known:
         label = (tip and tip.label) or self._device.label(app)
         link = tip.link if tip and tips.is_link(tip.link) else None
         note = (tip and tip.note) or None
-        return Recommendation(app, label, score, asked, unfamiliar, note, None, (), link, None, author)
+        return Recommendation(
+            app, label, score, asked, unfamiliar, note, None, (), link, None, author
+        )

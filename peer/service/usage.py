@@ -214,6 +214,10 @@ class Usage:
 
         return lookup.any_app(store.overview(self.home), typed)
 
+    def keeps_home(self, app: str) -> bool:
+        """Whether an app is hidden for a better reason than that nothing is known of it."""
+        return store.overview(self.home).hidden.get(app) not in (None, *UNKNOWN)
+
     def search(self, text: str, limit: int = 20) -> list[directory.Entry]:
         """Look in the directory. The best match is first."""
         return directory.search(text, limit)

@@ -81,6 +81,12 @@ class Group:
             {m: b for m, b in listed.items() if m not in self.accused} if self.accused else listed
         )
 
+    @property
+    def ballots(self) -> list[bytes]:
+        """The hashes of all that a seat must check: those listed, and those accused."""
+        listed = [each.ballot for each in self.listing.values()]
+        return listed + [each.ballot for each in self.accused.values()]
+
     def newcomers(self, among: Iterable[bytes]) -> set[bytes]:
         return set(among).difference(self.listing, self.term.veterans if self.term else ())
 

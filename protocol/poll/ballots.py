@@ -105,7 +105,9 @@ class Poll:
 
         return Release(releases.release(self.bench, seat.id, shares(), carried, call.hash))
 
-    def opened(self, call: Call, parcels: Collection[Signed]) -> tuple[Count, tuple[bytes, ...]] | None:
+    def opened(
+        self, call: Call, parcels: Collection[Signed]
+    ) -> tuple[Count, tuple[bytes, ...]] | None:
         """The count, and the hashes of the releases that agree on it, if enough do."""
         rows, hashes = {}, {}
         for signed in parcels:

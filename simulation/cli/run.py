@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from peer.cli.recommend import PHASES, model_option, show, top_option
+from peer.cli.recommend import STAGES, model_option, show, top_option
 from peer.usage.names import label
 from ppmars.console import json_option, print_json, print_table, say
 from ppmars.errors import Failure
@@ -16,6 +16,7 @@ from protocol import limits
 from simulation.cli.options import data_option, seed_option, usage_from
 
 if TYPE_CHECKING:
+    from peer.recommending.results import Model
     from simulation.harness.clear import Usage
     from simulation.speed.meter import Metered
 
@@ -28,9 +29,9 @@ _DOZEN = 12
 @model_option
 @seed_option
 @json_option
-def demo(data: Path | None, top: int, model: str, seed: int, as_json: bool) -> None:
+def demo(data: Path | None, top: int, model: "Model", seed: int, as_json: bool) -> None:
     """Watch a real edge and a dozen real peers answer one request."""
-    from simulation.harness import cluster
+    from simulation.harness import cluster, life
     from simulation.speed.meter import metered
 
     usage = first_users(data, _DOZEN, seed)
@@ -42,10 +43,10 @@ def demo(data: Path | None, top: int, model: str, seed: int, as_json: bool) -> N
 
     async def ask() -> "Metered":
         async with cluster.open_cluster(usage, transport="libp2p", seed=seed) as group:
-            group.tap(cluster.EDGE).transcript = transcript
-            return await metered(group, requester, top, model, lambda p: say(f"{PHASES[p]}..."))
+            group.tap(life.EDGE).transcript = transcript
+            return await metered(group, requester, top, model, lambda p: say(f"{STAGES[p]}..."))
 
-    request = cluster.run(ask, "libp2p")
+    request = life.run(ask, "libp2p")
     if as_json:
         print_json({**request.outcome.result, "made_up": not data, "phases": request.summary()})
         return
@@ -54,14 +55,14 @@ def demo(data: Path | None, top: int, model: str, seed: int, as_json: bool) -> N
     click.echo("\nAll that the edge received:")
     _show_transcript([frame for _, frame in transcript], usage)
     click.echo("\nWhat the requester, and nobody else, can read:")
-    show(request.outcome.result)
+    _show_list(request)
 
 
 @click.command()
 @data_option
 @click.option(
     "--members",
-    type=click.IntRange(limits.DEFAULT_THRESHOLD + 1, limits.MEMBERS),
+    type=click.IntRange(limits.LEAST_MEMBERS, limits.MEMBERS),
     default=_DOZEN,
     show_default=True,
     help="The group is the file's first so many users.",
@@ -86,12 +87,12 @@ def run(
     requests: int,
     transport: str,
     top: int,
-    model: str,
+    model: "Model",
     seed: int,
     as_json: bool,
 ) -> None:
     """Run one group, with the time and bytes of each phase."""
-    from simulation.harness import cluster
+    from simulation.harness import cluster, life
     from simulation.speed.meter import metered
 
     usage = first_users(data, members, seed)
@@ -102,16 +103,16 @@ def run(
         async with cluster.open_cluster(usage, transport=transport, seed=seed) as group:
             for number in range(1, requests + 1):
                 say(f"Request {number} of {requests}, among {members} members...")
-                group.node(requester).state.notes.trained = None  # each request is afresh
+                group.states[requester].note(trained=None)  # each request is afresh
                 done.append(await metered(group, requester, top, model))
         return done
 
-    done = cluster.run(ask, transport)
+    done = life.run(ask, transport)
     if as_json:
         phases = [{"request": n} | row for n, each in enumerate(done, 1) for row in each.summary()]
         print_json({**done[-1].outcome.result, "phases": phases})
     else:
-        show(done[-1].outcome.result)
+        _show_list(done[-1])
         click.echo()
         _show_phases(done)
 
@@ -121,6 +122,14 @@ def first_users(data: Path | None, members: int, seed: int) -> "Usage":
     if len(usage) < members:
         raise Failure(f"{data} has {len(usage)} users, and {members} are needed.")
     return usage
+
+
+def _show_list(request: "Metered") -> None:
+    import msgspec
+
+    from peer.recommending.results import Recommendations
+
+    show(msgspec.convert(request.outcome.result, Recommendations))
 
 
 def _show_phases(requests: "Sequence[Metered]") -> None:

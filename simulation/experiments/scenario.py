@@ -12,9 +12,10 @@ from msgspec import Meta, Struct
 from ppmars.errors import Failure
 from protocol import limits
 from simulation import datasets, groups
-from simulation.harness import cluster
+from simulation.harness import cluster, life
 from simulation.harness.clear import Usage
-from simulation.harness.cluster import EDGE, Cluster
+from simulation.harness.cluster import Cluster
+from simulation.harness.life import EDGE
 from simulation.published.schemes import Scheme, open_scheme
 
 Count: TypeAlias = Annotated[int, Meta(ge=1, le=limits.MEMBERS)]
@@ -123,7 +124,7 @@ def play(scenario: Scenario, progress: Callable[[str], None] = lambda _: None) -
                     rows += [{"step": number, "period": period, "member": name} | r for r in listed]
         return rows
 
-    return cluster.run(main, scenario.transport)
+    return life.run(main, scenario.transport)
 
 
 async def _do(

@@ -6,142 +6,87 @@ async with open_cluster(usage, transport="memory") as cluster:
     after = await cluster.recommend("ann")
 """
 
-import gc
+import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import asynccontextmanager
+from copy import copy
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from weakref import WeakValueDictionary
 
+import msgspec
 import trio
-from trio.testing import MockClock
 
-from peer.group import founder, joining
-from peer.group.state import Notes, State
-from peer.node.presence import Node, Surroundings
-from peer.node.requester import Requester
+from peer.group import joining, keeper
+from peer.group.state import State
+from peer.group.stored import Notes, Stored
+from peer.node.asking import Requester
+from peer.node.environment import Environment
+from peer.node.node import Node
+from peer.node.syncing import Syncer
 from peer.recommending import results
-from peer.usage.names import label
-from peer.usage.profile import Profile
+from peer.recommending.results import Model
+from peer.service import actions
+from peer.service.requests import Recommend
 from ppmars.errors import Failure
-from ppmars_transport import Transport
 from ppmars_transport.driver import Driver
-from ppmars_transport.memory import Network
 from protocol import limits
-from protocol.documents import Location, Member
-from protocol.scoring.multiplier import Edge
+from protocol.edge import Edge
+from protocol.group.cards import Location
+from protocol.group.entries import Member
 from protocol.limits import Pace
-from protocol.messages import News
-from protocol.wire import sign
-from sharing.keys import Identity
+from protocol.mail.mailbox import Mailbox, MemoryShelf
+from protocol.mail.office import PostOffice, Quota
+from protocol.mail.parcels import Kind, Parcel, Slip
+from protocol.scoring.multiplier import Multiplier
+from protocol.wire import Signed, sign
 from simulation.harness import clear
 from simulation.harness.clear import Usage
 from simulation.harness.corruption import Corruption, SimulatedDevice
-from simulation.harness.outcome import Outcome, ShortNames
+from simulation.harness.directory import SimulatedDirectory
+from simulation.harness.life import EDGE, Lives, party, scripted
+from simulation.harness.outcome import Outcome
 from simulation.harness.tap import Tap
-
-T = TypeVar("T")
-
-Opener: TypeAlias = Callable[[Identity], AbstractAsyncContextManager[Transport]]
 
 PACE = Pace(patience=10.0, plans_a_minute=10**6)
 """All parties share one core here, and a script asks faster than any person."""
 
-EDGE = "(edge)"
+PERIOD = 28 * limits.DAY
+"""Every member has a draw due in each."""
 
-_GC_THRESHOLD = 100_000
-"""One heap holds every party's links, and Python's usual threshold would walk it too often."""
-
-party: ContextVar[str] = ContextVar("party", default="")
-"""Whose work the current task does: a member's name, or EDGE."""
+_GROUP = "simulation"
 
 
-def opener(transport: str) -> Opener:
-    """Opens transports that can reach each other: real ones on loopback, or in memory."""
-    if transport == "memory":
-        return Network().open
-    if transport == "libp2p":
-        from ppmars_transport.libp2p import open_transport
+class _SharedShelf(MemoryShelf):
+    """Parties that hold the same parcel share one copy, or 1,000 members would need 4 GB."""
 
-        return open_transport
-    raise ValueError(f"transport must be libp2p or memory, not {transport!r}")
+    _copies = WeakValueDictionary[bytes, Signed]()
 
-
-class _IdleClock(trio.abc.Clock, trio.abc.Instrument):
-    """Runs only while every party waits. They share one core, which real devices would not."""
-
-    def __init__(self) -> None:
-        self._now = self._idle_since = 0.0
-
-    def start_clock(self) -> None:
-        pass
-
-    def current_time(self) -> float:
-        return self._now
-
-    def deadline_to_sleep_time(self, deadline: float) -> float:
-        return deadline - self._now
-
-    def before_io_wait(self, timeout: float) -> None:
-        self._idle_since = time.monotonic()
-
-    def after_io_wait(self, timeout: float) -> None:
-        self._now += min(timeout, time.monotonic() - self._idle_since)
-
-
-def run(main: Callable[[], Awaitable[T]], transport: str) -> T:
-    """`trio.run`, but work never makes a party late. In memory, waiting takes no time either."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_GC_THRESHOLD)
-    try:
-        if transport == "memory":
-            return trio.run(main, clock=MockClock(autojump_threshold=0))
-        clock = _IdleClock()
-        return trio.run(main, clock=clock, instruments=[clock])
-    finally:
-        gc.set_threshold(*usual)
-
-
-@asynccontextmanager
-async def scripted() -> AsyncIterator[trio.Nursery]:
-    """A nursery whose tasks end with the script, and which leaves the script's error unwrapped."""
-    try:
-        async with trio.open_nursery() as nursery:
-            yield nursery
-            nursery.cancel_scope.cancel()
-    except ExceptionGroup as group:
-        raise group.exceptions[0] if len(group.exceptions) == 1 else group from None
-
-
-@dataclass
-class Party:
-    """A member or the edge, while it is online."""
-
-    tap: Tap
-    stop: trio.CancelScope = field(default_factory=trio.CancelScope)
-    stopped: trio.Event = field(default_factory=trio.Event)
+    def write(self, slip: Slip, parcel: Signed) -> None:
+        super().write(slip, self._copies.setdefault(slip.hash, parcel))
 
 
 class Cluster:
-    def __init__(self, nursery: trio.Nursery, open: Opener, seed: int, pace: Pace) -> None:
-        self._nursery, self._open, self._seed, self._pace = nursery, open, seed, pace
-        self._identities = {EDGE: Identity()}
-        self._states: dict[str, State] = {}
+    def __init__(self, lives: Lives, directory: SimulatedDirectory, seed: int, pace: Pace) -> None:
+        self._lives, self._directory, self._seed, self._pace = lives, directory, seed, pace
         self._requesters: dict[str, Requester] = {}
-        self._edges: dict[bytes, Sequence[str]] = {}
-        self._names = ShortNames()
-        self._nurseries: dict[str, trio.Nursery] = {}
+        self._shelves: dict[bytes, MemoryShelf] = {}
         self._elapsed = 0.0
+        self.online = lives.online
+        self.states: dict[str, State] = {}
         self.devices: dict[str, SimulatedDevice] = {}
-        self.online: dict[str, Party] = {}
 
     def id(self, name: str) -> bytes:
-        return self._identities[name].id
+        return self._lives.identities[name].id
+
+    def now(self) -> float:
+        return time.time() + self._elapsed
 
     def node(self, name: str) -> Node:
         return self.requester(name).node
+
+    def syncer(self, name: str) -> Syncer:
+        return self.requester(name).syncer
 
     def requester(self, name: str) -> Requester:
         if name not in self.online or name == EDGE:
@@ -149,17 +94,27 @@ class Cluster:
         return self._requesters[name]
 
     def tap(self, name: str) -> Tap:
-        if name not in self.online:
-            raise Failure(f"{name} is not online in this cluster.")
-        return self.online[name].tap
+        return self._lives[name].tap
 
     def advance(self, hours: float) -> None:
-        """Move the members' calendars on. After 12 hours, the next request takes a census."""
+        """Move the members' calendars on."""
         self._elapsed += hours * limits.HOUR
 
     async def next_period(self) -> None:
-        """A period is the life of a catalogue, so the first request in each takes a census."""
-        self._elapsed += limits.CATALOGUE_LIFE + 1
+        """Four weeks pass. Those who are online draw, and the count is renewed if they are enough."""
+        self._elapsed += PERIOD
+        await self.settle()
+
+    async def settle(self) -> None:
+        """Let everyone online do what is due, until nothing more comes of it."""
+        for name in self.online.keys() - {EDGE}:
+            token = party.set(name)
+            self.syncer(name).work()
+            party.reset(token)
+        for name in self.online.keys() - {EDGE}:
+            if self.states[name].is_keeper:
+                await self.syncer(name).finish_count([*map(self.id, self.online)])
+        await trio.sleep(0.1)
 
     def corrupt(
         self,
@@ -172,125 +127,120 @@ class Cluster:
     ) -> None:
         """Give a member a modified client, which outlasts a restart. With no flaw, it is honest."""
         self.requester(name)
-        raised, lowered = (self._names.shortened(dict.fromkeys(a, 1)) for a in (inflate, deflate))
-        self.devices[name].corruption = Corruption(raised, lowered, bad_shares, spoil_uploads)
+        self._directory.add(inflate)
+        self.devices[name].corruption = Corruption(inflate, deflate, bad_shares, spoil_uploads)
         self._wire(name)
 
     def set_usage(self, name: str, amounts: Mapping[str, float]) -> None:
-        """Give a member other usage. Its device key stays."""
-        trust = clear.trust(self._names.shortened(amounts))
-        profile = Profile(trust, frozenset(trust), {})
-        if name in self.devices:
-            self.devices[name].profile = lambda: profile
-        else:
-            self.devices[name] = SimulatedDevice(
-                clear.device_key(self._seed, name), lambda: profile
-            )
+        """Give a member other usage. Its coins stay, and the group sees it at its next draw."""
+        self._directory.add(amounts)
+        key = clear.coin_key(self._seed, name)
+        self.devices.setdefault(name, SimulatedDevice(key, self._directory)).use(amounts)
 
     async def recommend(
         self,
         name: str,
         top: int = 10,
         *,
-        model: str = "similarity",
+        model: Model = "similarity",
         progress: Callable[[str], None] = lambda _: None,
     ) -> Outcome:
         """Raises `ppmars.errors.Failure` where `peer recommend` would fail."""
         requester, token = self.requester(name), party.set(name)
+        state, device = self.states[name], self.devices[name]
         try:
-            scores = await requester.ask(train=model == "poisson", progress=progress)
+            results.require_usage(device)
+            live = await requester.ask(model, progress=progress)
+            result = actions.recommend(
+                Recommend(_GROUP, top, model), state, device, live, self.now()
+            )
         finally:
             party.reset(token)
-        result = results.present(scores, self.devices[name].profile(), self.id(name), label, top)
-        return self._names.restored(Outcome(result))
+        return Outcome(msgspec.to_builtins(result))
 
     async def join(self, name: str, amounts: Mapping[str, float]) -> None:
-        """A new member enters with an invite. The founder must be online."""
-        if name in self._identities:
-            raise Failure(f"{name} is already in this cluster.")
-        host = self.node(next(iter(self._states)))
-        invite = founder.invite(host.state, host.transport.addresses, self._now())
-        self._identities[name] = Identity()
+        """A new member enters with an invite. The keeper must be online."""
+        host = self.node(next(each for each, state in self.states.items() if state.is_keeper))
+        invite = keeper.make_invite(host.state, host.transport.addresses, self.now())
+        tap, identity = (await self._lives.begin(name)).tap, self._lives.identities[name]
+        application = invite.application(identity, _shown(name), self.now(), os.urandom)
+        if not (state := await joining.apply(identity, tap, invite, application, None, {})):
+            raise Failure(f"The keeper has not admitted {name}.")
+        self.states[name] = state
         self.set_usage(name, amounts)
-        tap = await self._plug_in(name)
-        self._states[name] = await joining.redeem(
-            self._identities[name], tap, invite, name[: limits.NAME_LENGTH], None
-        )
-        await self._start(name)
+        await self._start(name, caught_up=False)
 
     async def drop(self, name: str) -> None:
         """Kill a member, or EDGE. To freeze one instead, set `cluster.tap(name).frozen`."""
-        self.tap(name)
-        dropped = self.online.pop(name)
-        dropped.stop.cancel()
-        await dropped.stopped.wait()
+        await self._lives.end(name)
 
     async def restart(self, name: str) -> None:
         """Bring a member, or EDGE, back with all that it had stored."""
-        if name not in self._identities:
-            raise Failure(f"{name} has never been in this cluster.")
-        if name in self.online:
-            await self.drop(name)
-        await self._plug_in(name)
-        await self._start(name)
-        if name != EDGE:
-            await self.node(name).roll_call(self.node(name).contacts())
+        await self._lives.again(name)
+        await (self._start_edge() if name == EDGE else self._start(name, caught_up=False))
 
     async def found(self, usage: Usage, threshold: int) -> None:
-        """Start everyone on one roster at once: L invites would sign and send L rosters."""
+        """Start everyone from one first entry, with each other's addresses."""
         if not 0 < len(usage) <= limits.MEMBERS or EDGE in usage:
             raise Failure(f"A group has 1 to {limits.MEMBERS} members, and none is called {EDGE}.")
-        self._identities |= {name: Identity() for name in usage}
-        shown = {name: name[: limits.NAME_LENGTH] or "?" for name in usage}
-        first = self._identities[next(iter(usage))]
-        group = founder.found(first, "simulation", threshold, "founder", None).group
-        group = group.with_members(first, [Member(self.id(n), shown[n], 1) for n in usage])
-        locations = [
-            sign(self._identities[name], Location(1, tuple((await self._plug_in(name)).addresses)))
-            for name in usage
-        ]
-        group = group.updated(first.id, News(locations=tuple(locations)), self._now())
+        for name in EDGE, *usage:
+            await self._lives.begin(name)
+        await self._start_edge()
+        identities, now, founder = self._lives.identities, self.now(), next(iter(usage))
+        members = [Member(self.id(name), _shown(name)) for name in usage]
+        first = keeper.found(identities[founder], _GROUP, threshold, members, None, os.urandom)
+        keeper.choose_edges(first, {self.id(EDGE): self.tap(EDGE).addresses}, now)
+        group, mail = first.group, Mailbox(_SharedShelf())
+        mail.follow(first.mailbox.rules)
+        for name in usage:
+            location = Location(tuple(self.tap(name).addresses))
+            content = first.log.keyring.lock(group.key, location, os.urandom)
+            parcel = Parcel(group.id, Kind.LOCATION, int(now), b"", group.key, content)
+            mail.put(Slip.of(signed := sign(identities[name], parcel), parcel), signed)
         for name, amounts in usage.items():
-            notes = Notes(founder.membership(first, group, self.id(name)))
-            self._states[name] = State(self._identities[name], group, notes, None)
+            kept = Stored(
+                identities[name].seed, self.id(name), first.origin, first.kept().log, Notes()
+            )
+            self.states[name] = State(kept, None, copy(mail))
             self.set_usage(name, amounts)
-            await self._start(name)
-
-    def _now(self) -> float:
-        return time.time() + self._elapsed
+            await self._start(name, caught_up=True)
+        await self.syncer(founder).visit([self.id(EDGE)])
 
     def _wire(self, name: str) -> None:
         corruption = self.devices[name].corruption
         meddles = corruption.bad_shares or corruption.spoil_uploads
-        meddle = partial(corruption.meddle, self._identities[name])
+        meddle = partial(corruption.meddle, self._lives.identities[name])
         self.tap(name).meddle = meddle if meddles else None
 
-    async def _plug_in(self, name: str) -> Tap:
-        async def live(task_status: Any) -> None:
-            party.set(name)
-            async with self._open(self._identities[name]) as transport:
-                me = self.online[name] = Party(Tap(transport))
-                with me.stop:
-                    async with trio.open_nursery() as self._nurseries[name]:
-                        task_status.started(me.tap)
-                        await trio.sleep_forever()
-            me.stopped.set()
-
-        tap: Tap = await self._nursery.start(live)
-        return tap
-
-    async def _start(self, name: str) -> None:
-        tap, token = self.tap(name), party.set(name)
-        if name == EDGE:
-            self._edges[tap.id] = tap.addresses
-            await self._nurseries[name].start(Driver(tap, Edge(self._pace, linked=tap.linked)).run)
-        else:
-            self._wire(name)
-            around = Surroundings(lambda: self._edges, clock=self._now, pace=self._pace)
-            node = Node(self._states[name], self.devices[name], tap, around)
-            self._requesters[name] = Requester(node)
-            await self._nurseries[name].start(node.run)
+    async def _start_edge(self) -> None:
+        life, token = self._lives[EDGE], party.set(EDGE)
+        office = PostOffice(self._shelf, list(self._shelves), None, Quota(), self._pace.patience)
+        multiplier = Multiplier(self._pace, office.serves, linked=life.tap.linked)
+        await life.nursery.start(Driver(life.tap, Edge(office, multiplier)).run)
         party.reset(token)
+
+    def _shelf(self, group: bytes) -> MemoryShelf:
+        return self._shelves.setdefault(group, _SharedShelf())
+
+    async def _start(self, name: str, *, caught_up: bool) -> None:
+        life, token = self._lives[name], party.set(name)
+        self._wire(name)
+        outside = Environment(sighted=self._sighted, clock=self.now, pace=self._pace)
+        node = Node(self.states[name], self.devices[name], life.tap, outside)
+        self._requesters[name] = Requester(syncer := Syncer(node, caught_up=caught_up))
+        await life.nursery.start(syncer.run)
+        if not caught_up:
+            await syncer.visit()
+        party.reset(token)
+
+    def _sighted(self, peer: bytes) -> list[str]:
+        """As discovery would find an edge that has restarted on another port."""
+        is_edge = EDGE in self.online and peer == self.id(EDGE)
+        return list(self.tap(EDGE).addresses) if is_edge else []
+
+
+def _shown(name: str) -> str:
+    return name[: limits.NAME_LENGTH] or "?"
 
 
 @asynccontextmanager
@@ -304,7 +254,6 @@ async def open_cluster(
 ) -> AsyncIterator[Cluster]:
     """An edge, and one member for each user. The first user is the founder."""
     async with scripted() as nursery:
-        cluster = Cluster(nursery, opener(transport), seed, pace)
-        await cluster.restart(EDGE)
+        cluster = Cluster(Lives(nursery, transport), clear.directory_of(usage), seed, pace)
         await cluster.found(usage, threshold)
         yield cluster

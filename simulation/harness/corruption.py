@@ -1,19 +1,23 @@
-"""What a modified client can do: lie in its answers, send bad shares, and spoil its uploads."""
+"""What a modified client can do: lie in its votes and answers, send bad shares, and spoil its uploads."""
 
 import secrets
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from msgspec import structs
 
-from peer.node.device import Device
-from protocol.documents import Share
+from peer.group.device import Device
+from peer.usage import names
+from peer.usage.profile import Profile
 from protocol.messages import Message, Swap, Upload
+from protocol.poll.positions import Directory, Positions
+from protocol.scoring.documents import Share
 from protocol.wire import sign
 from sharing.keys import Identity
+from simulation.harness import clear
 
 _ALWAYS, _NEVER = 2.0, -1.0
-"""Trust so far outside [0, 1] that no coin changes the answer."""
+"""Trust so far outside [0, 1] that no coin changes the vote."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Corruption:
     spoil_uploads: bool = False
 
     def trust(self, honest: Mapping[str, float]) -> dict[str, float]:
-        """What it answers from, in place of its true trust."""
+        """What it votes from, in place of its true trust."""
         lies = dict.fromkeys(self.deflate, _NEVER) | dict.fromkeys(self.inflate, _ALWAYS)
         return {**honest, **lies}
 
@@ -42,19 +46,34 @@ class Corruption:
         return message
 
 
-@dataclass
 class SimulatedDevice(Device):
-    """Its lies go to others only: when it asks, it uses its true profile."""
+    """It has no home. Its lies go to others only: when it asks, it uses its true profile."""
 
-    corruption: Corruption = Corruption()
+    def __init__(self, key: bytes, directory: Directory) -> None:
+        self.key, self.directory, self.corruption = key, directory, Corruption()
+        self.use({})
 
-    def answers(self, apps: Sequence[str]) -> list[bool]:
-        return self._as_shown().answers(apps)
+    def use(self, amounts: Mapping[str, float]) -> None:
+        trust = clear.trust(amounts)
+        self._profile = Profile(trust, frozenset(trust), {})
 
-    def reports(self, seen: Mapping[str, bytes | None]) -> list[bytes]:
-        return self._as_shown().reports(seen)
+    def profile(self) -> Profile:
+        return self._profile
 
-    def _as_shown(self) -> Device:
-        own = self.profile()
-        shown = replace(own, trust=self.corruption.trust(own.trust))
-        return Device(self.key, lambda: shown)
+    def label(self, app: str) -> str:
+        return names.label(app)
+
+    def recommendable(self, app: str) -> bool:
+        return True
+
+    def coin_key(self, group: bytes) -> bytes:
+        return self.key
+
+    def trust(self, positions: Positions) -> dict[int, float]:
+        return positions.trust(self.corruption.trust(self._profile.trust))
+
+    def row(
+        self, answers: Mapping[int, bool], catalogue: Sequence[int], positions: Positions
+    ) -> list[bool]:
+        lies = {at: lie > 0 for at, lie in positions.trust(self.corruption.trust({})).items()}
+        return super().row({**answers, **lies}, catalogue, positions)

@@ -13,7 +13,7 @@ def recommend(
     """Every app that the requester lacks, best first. Nothing in the list is random."""
     if transport == "clear":
         return formula.recommend(usage, requester)
-    from simulation.harness.cluster import run
+    from simulation.harness.life import run
     from simulation.published.schemes import open_scheme
 
     async def ask() -> list[tuple[str, float]]:

@@ -1,6 +1,7 @@
 """The messages of the published schemes, and a party that sends and receives them."""
 
 import operator
+import os
 from collections import defaultdict
 from functools import reduce
 from typing import Any, TypeVar
@@ -116,7 +117,7 @@ class Party:
 
     def __init__(self, identity: Identity, transport: Transport) -> None:
         self.identity, self.id, self.transport = identity, identity.id, transport
-        self.key = OneTimeKey()
+        self.key = OneTimeKey(os.urandom)
         """PK_k, where something is to be read by this party alone."""
         self.transcript: list[tuple[bytes, Message]] | None = None
         """Set this to a list to record the sender and content of all that the party receives."""

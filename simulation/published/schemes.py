@@ -12,7 +12,6 @@ from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import msgspec
 import trio
@@ -21,10 +20,9 @@ from phe import PaillierPrivateKey, PaillierPublicKey
 from ppmars.errors import Failure
 from protocol import limits
 from sharing import keys, shamir
-from sharing.keys import Identity
 from sharing.paillier import KEY_BITS
 from simulation.harness.clear import Usage
-from simulation.harness.cluster import EDGE, Opener, opener, scripted
+from simulation.harness.life import EDGE, Life, Lives, scripted
 from simulation.harness.outcome import Outcome
 from simulation.published import arithmetic, formula
 from simulation.published import parties as messages
@@ -48,10 +46,8 @@ class Sums:
 class Scheme:
     """What the two share. The Service Provider is the party called EDGE."""
 
-    def __init__(self, nursery: trio.Nursery, open: Opener, key_bits: int) -> None:
-        self._nursery, self._open, self._key_bits = nursery, open, key_bits
-        self._identities: dict[str, Identity] = {}
-        self._plugs: dict[str, tuple[trio.CancelScope, trio.Event]] = {}
+    def __init__(self, lives: Lives, key_bits: int) -> None:
+        self._lives, self._key_bits = lives, key_bits
         self._usage: dict[str, Mapping[str, float]] = {}
         self._lies: dict[str, tuple[Collection[str], Collection[str]]] = {}
         self._keys: dict[str, PaillierPrivateKey] = {}
@@ -61,7 +57,7 @@ class Scheme:
         self.online: dict[str, Party] = {}
 
     def id(self, name: str) -> bytes:
-        return self._identities[name].id
+        return self._lives.identities[name].id
 
     def mask(self, name: str, period: int) -> int:
         """E(s), as this member worked it out."""
@@ -78,29 +74,20 @@ class Scheme:
         self._lies[name] = inflate, deflate
 
     async def found(self, usage: Usage) -> None:
-        await self._plug_in(EDGE)
+        self._listen(EDGE, await self._lives.begin(EDGE))
         for name, amounts in usage.items():
             await self.join(name, amounts)
 
     async def join(self, name: str, amounts: Mapping[str, float]) -> None:
-        if name in self._identities:
-            raise Failure(f"{name} is already in this cluster.")
+        self._listen(name, await self._lives.begin(name))
         self.set_usage(name, amounts)
-        await self._plug_in(name)
 
     async def drop(self, name: str) -> None:
-        self._party(name)
+        await self._lives.end(name)
         del self.online[name]
-        stop, stopped = self._plugs[name]
-        stop.cancel()
-        await stopped.wait()
 
     async def restart(self, name: str) -> None:
-        if name not in self._identities:
-            raise Failure(f"{name} has never been in this cluster.")
-        if name in self.online:
-            await self.drop(name)
-        await self._plug_in(name)
+        self._listen(name, await self._lives.again(name))
 
     async def next_period(self) -> None:
         self.period += 1
@@ -170,23 +157,12 @@ class Scheme:
         return [name for name in self._usage if name in self.online]
 
     def _party(self, name: str) -> Party:
-        if name not in self.online:
-            raise Failure(f"{name} is not online in this cluster.")
+        self._lives[name]  # fails if it is not online
         return self.online[name]
 
-    async def _plug_in(self, name: str) -> None:
-        identity = self._identities.setdefault(name, Identity())
-        stop, stopped = self._plugs[name] = trio.CancelScope(), trio.Event()
-
-        async def live(task_status: Any) -> None:
-            async with self._open(identity) as transport:
-                self.online[name] = Party(identity, transport)
-                task_status.started()
-                with stop:
-                    await self.online[name].listen()
-            stopped.set()
-
-        await self._nursery.start(live)
+    def _listen(self, name: str, life: Life) -> None:
+        self.online[name] = Party(self._lives.identities[name], life.tap)
+        life.nursery.start_soon(self.online[name].listen)
 
 
 class Social(Scheme):
@@ -249,8 +225,8 @@ class Social(Scheme):
 class Cloud(Scheme):
     """PPMARS-C: a Privacy Center gives out s, and the Service Provider keeps every upload."""
 
-    def __init__(self, nursery: trio.Nursery, open: Opener, key_bits: int) -> None:
-        super().__init__(nursery, open, key_bits)
+    def __init__(self, lives: Lives, key_bits: int) -> None:
+        super().__init__(lives, key_bits)
         self._secret, self._modulus = secrets.token_bytes(64), arithmetic.rsa_modulus()
         """The Privacy Center's."""
         self.registrations: dict[str, messages.Registered] = {}
@@ -264,7 +240,7 @@ class Cloud(Scheme):
         return arithmetic.mask(registration.modulus, int.from_bytes(secret))
 
     async def found(self, usage: Usage) -> None:
-        await self._plug_in(CENTER)
+        self._listen(CENTER, await self._lives.begin(CENTER))
         await super().found(usage)
 
     async def join(self, name: str, amounts: Mapping[str, float]) -> None:
@@ -327,7 +303,7 @@ async def open_scheme(
     if protocol not in SCHEMES or key_bits < 2 * arithmetic.MASK_BITS:
         raise ValueError(f"protocol must be one of {tuple(SCHEMES)}, and key_bits at least 512")
     async with scripted() as nursery:
-        scheme = SCHEMES[protocol](nursery, opener(transport), key_bits)
+        scheme = SCHEMES[protocol](Lives(nursery, transport), key_bits)
         await scheme.found(usage)
         yield scheme
 

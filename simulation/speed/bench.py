@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import psutil
 
-from simulation.harness import cluster
+from simulation.harness import cluster, life
 from simulation.harness.clear import Usage
 from simulation.harness.lab import Lab
 from simulation.speed.meter import Metered, metered
@@ -45,7 +45,7 @@ def group(
             jobs[_CENSUS] = Metered(renewed.outcome, requester, {_CENSUS: renewed.phases[_CENSUS]})
             return jobs, len(catalogue.apps) if catalogue else 0
 
-    jobs, apps = cluster.run(measure, transport)
+    jobs, apps = life.run(measure, transport)
     request, first = jobs["request"], jobs["first request"]
     others = [name for name in usage if name != requester]
     phases = request.phases.values()

@@ -12,8 +12,10 @@ from dataclasses import dataclass, field
 
 import trio
 
+from peer.recommending.results import Model
 from ppmars import system
-from simulation.harness.cluster import EDGE, Cluster, party
+from simulation.harness.cluster import Cluster
+from simulation.harness.life import EDGE, party
 from simulation.harness.outcome import Outcome
 
 SCHEDULER = "scheduler"
@@ -57,7 +59,7 @@ async def metered(
     cluster: Cluster,
     requester: str,
     top: int = 10,
-    model: str = "similarity",
+    model: Model = "similarity",
     progress: Callable[[str], None] = lambda _: None,
 ) -> Metered:
     meter = _Meter(cluster, requester, progress)

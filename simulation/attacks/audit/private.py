@@ -12,13 +12,14 @@ from contextlib import asynccontextmanager, suppress
 from itertools import compress
 from typing import TypeVar
 
-from protocol import messages
 from protocol.census import SEALED_BYTES, Tallier
-from protocol.scoring.ceremony import Convener, Holder
 from protocol.documents import Catalogue, Confirmation, Purpose, Request
+
+from protocol import messages
 from protocol.messages import News, Order, Pile, Product, Send, Upload
-from protocol.scoring.rounds import Round
+from protocol.scoring.ceremony import Convener, Holder
 from protocol.scoring.layouts import Scoring
+from protocol.scoring.rounds import Round
 from protocol.scoring.similarity import Sums
 from protocol.wire import sign
 from sharing import masks, paillier, reports

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from simulation.attacks.audit.scene import Attack, Findings, Judged, Scene
-from simulation.harness.cluster import EDGE
+from simulation.harness.life import EDGE
 from simulation.published import formula
 from simulation.published.formula import Weights
 from simulation.published.parties import Upload

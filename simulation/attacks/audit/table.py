@@ -11,7 +11,7 @@ from simulation.attacks.audit import private, published
 from simulation.attacks.audit.scene import Attack, Findings, Scene, summary
 from simulation.choices import PROTOCOLS
 from simulation.experiments.sweep import sweep
-from simulation.harness import cluster
+from simulation.harness import life
 from simulation.harness.clear import Usage
 from simulation.harness.outcome import ShortNames
 
@@ -57,6 +57,6 @@ class Audit:
         group = {f"m{i}": names.shortened(self.usage[user]) for i, user in enumerate(drawn)}
         scene = Scene.of(group, self.apps, rng.getrandbits(64), self.repeats)
         if protocol != "private":
-            return cluster.run(partial(published.attacks, scene, protocol), "memory")
+            return life.run(partial(published.attacks, scene, protocol), "memory")
         attacks, without = private.RUNS[part]
-        return cluster.run(partial(attacks, scene, without), "memory")
+        return life.run(partial(attacks, scene, without), "memory")

@@ -1,0 +1,154 @@
+"""What each request does to a group's state. A running node then passes the result on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from peer.group import keeper, seat, tips
+from peer.group.device import Device
+from peer.group.state import State
+from peer.recommending import permissions, results
+from peer.recommending.results import Live, Recommendations
+from peer.service import requests, views
+from peer.service.requests import Invitation, Judged, Left, Named, Request, TipRow
+from peer.service.usage import Usage
+from ppmars import storage, system
+from ppmars.channel import NotRunning
+from ppmars.errors import Failure
+from protocol import limits, names
+from protocol.group.cards import Location, Tip
+from protocol.mail.parcels import Kind
+
+
+class NoCount(Failure):
+    pass
+
+
+def perform(request: Request[Any], state: State, device: Device, now: float) -> object:
+    """Returns the request's `result_type`."""
+    if isinstance(request, requests.Leave):
+        return _leave(request, state, now)
+    if isinstance(request, requests.Consent):
+        if request.give and not state.notes.consent:
+            state.note(consent=True)
+        return state.notes.consent
+    if state.id in state.group.former and not isinstance(
+        request, requests.GetStatus | requests.GetTold
+    ):
+        raise removed(request.group)
+    match request:
+        case requests.Recommend():
+            return recommend(request, state, device, None, now)
+        case requests.GetTold():
+            return views.told(state, device)
+        case requests.GetTips():
+            return [views.tip_row(state, device, *given) for given in tips.given(state)]
+        case requests.GetSnapshot():
+            raise not_running(request.group)
+        case requests.GetStatus() | requests.Sync():
+            pass
+        case _ if state.id not in state.group.members:
+            raise Failure(views.outside(request.group).next_step)
+        case requests.VoteNow():
+            state.note(hurry=True)
+        case requests.ChooseEdges():
+            keeper.choose_edges(state, request.edges, now)
+        case _:
+            return _as_member(request, state, device, now)
+    return views.status(request.group, state, device, now)
+
+
+def recommend(
+    request: requests.Recommend, state: State, device: Device, live: Live | None, now: float
+) -> Recommendations:
+    results.wish(state)
+    results.require_usage(device)
+    if not (count := state.count):
+        status = views.status(request.group, state, device, now)
+        raise NoCount(f"{request.group} has no count yet. {status.next_step}")
+    return results.present(state, device, count, request.model, live, request.top, request.avoid)
+
+
+def removed(group: str) -> Failure:
+    return Failure(
+        f"You are no longer in {group}. Run `peer leave`, or `peer join` with a new invite."
+    )
+
+
+def not_running(group: str) -> NotRunning:
+    return NotRunning(
+        f"Your node is not running. Start `peer join --group {system.quote(group)}` "
+        "in another terminal, and leave it running."
+    )
+
+
+def _as_member(request: Request[Any], state: State, device: Device, now: float) -> object:
+    match request:
+        case requests.MakeInvite():
+            return Invitation(keeper.make_invite(state, _addresses(state), now).code)
+        case requests.GiveTip() | requests.TakeTipBack():
+            return _tip(request, state, device, now)
+        case requests.SetStanding():
+            member, value = _find(state, request.member), request.value
+            if member == state.id:
+                raise Failure("That is you. Name another member; `peer members` lists them.")
+            state.judge([member], lambda standing: standing.fixed_at(value))
+            name = state.group.members[member].name
+            return Judged(names.peer_id(member), name, state.standing(member).value)
+        case requests.Evict() | requests.HandOver() | requests.Appoint():
+            member = _find(state, request.member)
+            named = Named(names.peer_id(member), state.group.members[member].name)
+            _UPON_A_MEMBER[type(request)](state, member, now)
+            return named
+    raise TypeError(f"{request!r} needs the network")
+
+
+_UPON_A_MEMBER = {
+    requests.Evict: keeper.evict,
+    requests.HandOver: keeper.hand_over,
+    requests.Appoint: seat.back,
+}
+
+
+def _leave(request: requests.Leave, state: State, now: float) -> Left:
+    """The poll needs a keeper, so one who leaves hands over to the earliest member seen lately."""
+    others = [id for id in keeper.seen_first(state, now - limits.MONTH) if id != state.id]
+    if state.is_keeper and others:
+        keeper.hand_over(state, others[0], now)
+    state.note(left=True)
+    return Left(request.group, 0)
+
+
+def _tip(
+    request: requests.GiveTip | requests.TakeTipBack, state: State, device: Device, now: float
+) -> TipRow:
+    usage, me = Usage(storage.home()), state.group.members[state.id].name
+    app = usage.find(request.app)
+    if isinstance(request, requests.TakeTipBack):
+        return views.tip_row(state, device, me, tips.take_back(state, app, now))
+    if usage.keeps_home(app):
+        raise Failure(
+            f"{device.label(app)} is hidden, and a tip goes out under your name. "
+            f"If you mean it, first run `peer unhide {system.quote(app)}`."
+        )
+    asked = device.profile().permissions.get(app)
+    bits = permissions.packed(None if asked is None else permissions.encode(asked))
+    label = label if (label := device.label(app)) != app else " ".join(request.app.split())
+    tip = Tip(app, label, request.note.strip(), request.link.strip(), bits, int(now))
+    tips.give(state, tip, now)
+    return views.tip_row(state, device, me, tip)
+
+
+def _addresses(state: State) -> Sequence[str]:
+    """Where we last listened. A node takes the same port again."""
+    location = state.said(Kind.LOCATION, state.id, Location)
+    return location.addresses if location else state.notes.hints.get(state.id, ())
+
+
+def _find(state: State, text: str) -> bytes:
+    """An id outranks a name, because a member may call itself anything."""
+    members = state.group.members
+    found = [id for id in members if names.peer_id(id) == text]
+    found += [id for id, member in members.items() if member.name == text]
+    if not found:
+        raise Failure(f"No member is called {text}. `peer members` lists names and ids.")
+    return found[0]
