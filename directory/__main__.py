@@ -21,7 +21,8 @@ def main(folder: Path) -> None:
     try:
         records = [*labelling.curated(), *sources.read(folder), *labelling.labels()]
         shipped = [table.Position(*row) for row in labelling.rows(IDS, 2)]
-        placed = table.place([App(group) for group in merge(records)], shipped)
+        groups = merge(records, labelling.names("same.txt"), labelling.names("apart.txt"))
+        placed = table.place([App(group) for group in groups], shipped)
         keys = table.keys(placed)
     except (OSError, ValueError) as error:
         raise click.ClickException(str(error)) from error

@@ -20,6 +20,7 @@ _PLATFORMS = {
     "deb": "linux",
     "winget": "windows",
     "bundle": "macos",
+    "ios": "ios",
     "desktop": "linux",
     "steam": "steam",
     "vscode": "vscode",
@@ -30,7 +31,7 @@ _STORES = {
     "steam": "https://store.steampowered.com/app/{}",
     "android": "https://play.google.com/store/apps/details?id={}",
     "flatpak": "https://flathub.org/apps/{}",
-    "vscode": "vscode:extension/{}",
+    "vscode": "https://marketplace.visualstudio.com/items?itemName={}",
 }
 # A page in a programming language's package index is no home page.
 _NO_HOME = re.compile(r"pypi|npmjs|crates\.|rubygems|nuget|hackage|metacpan|pkg\.go|packages\.")
@@ -66,21 +67,21 @@ class App:
 
     @cached_property
     def label(self) -> str:
-        label = next((record.label for record in self.records if record.label), self.key.name)
+        ours_first = sorted(self.records, key=lambda record: record.source not in (CURATED, LABELS))
+        label = next((record.label for record in ours_first if record.label), self.key.name)
         return " ".join("".join(filter(str.isprintable, label)).split())
 
     @cached_property
     def category(self) -> str | None:
-        """We decide for an app that we know well. For any other, one sensitive sign is enough."""
+        """Our label outranks a source's. The name can still hide an app that we hardly know."""
         ours = [record for record in self.records if record.source in (CURATED, LABELS)]
         if self.curated:
             return self.curated.category
         if any(record.summary for record in ours):
             return categories.choose(r.category for r in sorted(ours, key=lambda r: not r.summary))
-        # Our label replaces a source's, save that Play has read more than an app's name.
-        theirs = [r for r in self.records if not ours or r.key.scheme == "android"]
+        opinions = (record.category for record in ours or self.records)
         names = " ".join(f"{record.key.name} {record.label}" for record in self.records)
-        return categories.choose([*(r.category for r in ours + theirs), categories.by_words(names)])
+        return categories.choose([*opinions, categories.by_words(names)])
 
     @cached_property
     def fame(self) -> int:
@@ -93,8 +94,7 @@ class App:
 
     @property
     def platforms(self) -> list[str]:
-        found = {platform for record in self.records for platform in _platforms(record)}
-        return sorted(found)
+        return sorted({_PLATFORMS[s] for s, _ in self.identifiers if s in _PLATFORMS})
 
     @property
     def link(self) -> str:
@@ -109,14 +109,11 @@ class App:
 
     def names(self) -> Iterator[Identifier]:
         """Every key that may lead to this app."""
-        yield from self.identifiers
+        yield from (one.folded for one in self.identifiers)
         yield Identifier(ALIAS if self.curated else NAME, self.label)
+        corrected = {
+            record.key for record in self.records if record.source == LABELS and record.label
+        }
         for record in self.records:
-            if record.label and record.source != "winget":
+            if record.label and (record.source == LABELS or record.key not in corrected):
                 yield Identifier(NAME, record.label)
-
-
-def _platforms(record: Record) -> set[str]:
-    if record.platforms:
-        return record.platforms
-    return {_PLATFORMS[scheme] for scheme, _ in record.identifiers if scheme in _PLATFORMS}

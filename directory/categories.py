@@ -12,15 +12,6 @@ HARMLESS = frozenset(
     | {"utilities", "system"}
 )
 
-# Play's harmless categories hold Bibles and job boards, so only its sensitive ones carry over.
-PLAY = {
-    "DATING": "dating",
-    "MEDICAL": "health",
-    "HEALTH_AND_FITNESS": "health",
-    "FINANCE": "finance",
-    "GAME_CASINO": "adult",
-}
-
 CASKFLOW = {
     "developerTools": "development",
     "browsers": "browser",
@@ -73,15 +64,15 @@ FREEDESKTOP = {
 }
 
 _WORDS = {
-    "dating": r"(?<!up)(?<!vali)dating|hookup|flirt|lgbt|queer|lesbian|\bgay\b|matrimon",
+    "dating": r"(?<!up)(?<!vali)dating|hookup|flirt|lgbt|\bqueer|lesbian|\bgay\b|matrimon",
     "health": r"health|medic(al|ation|ine)|pharma|diabet|glucose|pregnan|fertilit|ovulat|menstr"
-    r"|period.?(track|cal)|therap|anxiety|depress|sober|calorie|\b(hiv|adhd|cpap|dicom|diet)\b"
-    r"|fitness|workout|meditat|mindful|\bpatient|dyslex|\bclinic|hospital|nutrition|\byoga\b",
+    r"|period.?(track|cal)|therap(y|ie|ist|eut)|anxiety|depress|sober|calorie|\b(hiv|adhd|cpap|dicom|diet)\b"
+    r"|fitness|workout|meditat|mindful|\bpatient|dyslex|\bclinic|hospital(?!ity)|nutrition|\byoga\b",
     "religion": r"bible|biblia|biblical|quran|koran|torah|siddur|prayer|muslim|islam|church"
-    r"|catholic|gospel|buddh|scripture|worship|astrolog|horoscop|\btarot",
+    r"|catholic|gospel|buddh(a|is)|scripture|worship|astrolog|horoscop|\btarot",
     "politics": r"politic|democrat|republican|\belection",
-    "adult": r"porn|hentai|xxx|xvideos|xnxx|xhamster|erotic|nsfw|\b(sexy?|adult)\b|ehviewer"
-    r"|casino|gambl|betting|booru|cannabis",
+    "adult": r"porn|hentai|(?<!mi)xxx|xvideos\b|xnxx|xhamster|erotic|nsfw|\b(sexy?|adult)\b"
+    r"|ehviewer|casino|pokerstars|gambl|betting|booru|cannabis",
     "finance": r"(?<!power)(?<!power )bank|\bbanc[ao]|banque|wallet|budget|financ|bitcoin|ethereum"
     r"|crypto.?currenc|blockchain|\b(tax|taxes|loans?|forex|trading|stocks)\b|insurance|accounting"
     r"|\binvest(ing|ment|or)",

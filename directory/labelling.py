@@ -6,7 +6,7 @@ from pathlib import Path
 from directory.categories import HARMLESS
 from directory.record import Identifier, Record
 from peer.directory import SENSITIVE
-from peer.directory.keys import ALIAS, SCHEMES
+from peer.directory.keys import ALIAS
 
 FOLDER = Path(__file__).with_name("labels")
 CURATED, LABELS = "curated", "labels"
@@ -14,26 +14,21 @@ CURATED, LABELS = "curated", "labels"
 
 def curated() -> Iterator[Record]:
     """The apps whose label and identifiers we chose. No two of them are ever merged."""
-    for key, label, category, fame, others, summary in rows(FOLDER / "apps.tsv", 6):
-        identifiers = [_identifier(text) for text in (key, *others.split(";")) if text]
-        yield Record(
-            CURATED, identifiers, label, _category(category), fame=int(fame), summary=summary
-        )
+    for key, label, category, fame, others, summary, link in rows(FOLDER / "apps.tsv", 7):
+        identifiers = _identifiers(f"{key};{others}")
+        yield Record(CURATED, identifiers, label, _category(category), link, int(fame), summary)
 
 
 def labels() -> Iterator[Record]:
-    """Categories, fame and summaries. A row with a name also adds an app that no source has."""
+    """Categories, fame and summaries. A row with a name may add an app that no source has."""
     for file, prefix in (("android.tsv", "android:"), ("computer.tsv", "")):
-        for key, category, fame, summary, label in rows(FOLDER / file, 5):
-            identifiers = [Identifier.parse(prefix + key)]
-            yield Record(
-                LABELS,
-                identifiers,
-                label,
-                _category(category),
-                fame=int(fame or 0),
-                summary=summary,
-            )
+        for key, category, fame, summary, label, others, link in rows(FOLDER / file, 7):
+            identifiers = _identifiers(f"{prefix}{key};{others}")
+            yield Record(LABELS, identifiers, label, _category(category), link, int(fame), summary)
+
+
+def names(file: str) -> set[str]:
+    return {name for (name,) in rows(FOLDER / file, 1)}
 
 
 def rows(path: Path, width: int) -> Iterator[list[str]]:
@@ -44,9 +39,10 @@ def rows(path: Path, width: int) -> Iterator[list[str]]:
             yield cells + [""] * (width - len(cells))
 
 
-def _identifier(text: str) -> Identifier:
-    scheme = text.partition(":")[0]
-    return Identifier.parse(text) if scheme in SCHEMES and ":" in text else Identifier(ALIAS, text)
+def _identifiers(cell: str) -> list[Identifier]:
+    """Each is `scheme:identifier`, or else a name that people know the app by."""
+    texts = filter(None, cell.split(";"))
+    return [Identifier.parse(text) if ":" in text else Identifier(ALIAS, text) for text in texts]
 
 
 def _category(name: str) -> str | None:

@@ -6,31 +6,23 @@ command, or our own review.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 
-from directory.labelling import CURATED, FOLDER, rows
+from directory.labelling import CURATED
 from directory.record import REVERSE_DOMAIN, Record, squash
 from peer.directory.keys import ALIAS, NAME, fold
 
 SHARED = frozenset({"exe", "command", NAME})  # unrelated apps may have the same one
 
 
-def merge(records: Sequence[Record]) -> list[list[Record]]:
-    """The records of each app, in the order given."""
-    reviewed = {squash(name) for (name,) in rows(FOLDER / "same.txt", 1)}
+def merge(records: Sequence[Record], same: Set[str], apart: Set[str]) -> list[list[Record]]:
+    """The records of each app, in the order given.
+
+    Records for computers with a name in `same` are one app. A name in `apart` is never a sign.
+    """
     groups = _Groups(records)
-    for signs, certain in (
-        (map(_identities, records), True),
-        ((_likenesses(record, reviewed) for record in records), False),
-    ):
-        holders: dict[Hashable, list[int]] = defaultdict(list)
-        for number, own in enumerate(signs):
-            for sign in own:
-                for other in holders[sign]:
-                    if groups.join(other, number, certain):
-                        break
-                else:
-                    holders[sign].append(number)
+    groups.join_on(_identities, certain=True)
+    groups.join_on(lambda record: _likenesses(record, same, apart), certain=False)
     return groups.all()
 
 
@@ -40,22 +32,20 @@ def _identities(record: Record) -> Iterator[Hashable]:
             yield identifier.folded
 
 
-def _likenesses(record: Record, reviewed: set[str]) -> Iterator[Hashable]:
+def _likenesses(record: Record, same: Set[str], apart: Set[str]) -> Iterator[Hashable]:
     names = record.names()
     for scheme, name in record.identifiers:
         if scheme in REVERSE_DOMAIN | {"desktop", ALIAS} and name.count(".") > 1:
             yield name.casefold().removesuffix(".desktop"), "domain"
         elif scheme == ALIAS:
             names.add(squash(name))
-    if record.source == CURATED:
-        names.add(squash(record.label))
-    for name in sorted(names):
+    for name in sorted(names - apart):
         for maker in sorted(record.makers()):
             yield name, "maker", maker
         for scheme, program in record.identifiers:
             if scheme in ("command", "exe"):
                 yield name, "program", fold(program)
-        if name in reviewed and (record.key.scheme != "android" or record.source == CURATED):
+        if name in same and (record.key.scheme != "android" or record.source == CURATED):
             yield name, "reviewed"
 
 
@@ -64,7 +54,24 @@ class _Groups:
         self._records = records
         self._of = [[number] for number in range(len(records))]
 
-    def join(self, one: int, other: int, certain: bool) -> bool:
+    def all(self) -> list[list[Record]]:
+        distinct = {id(group): group for group in self._of}.values()
+        return [[self._records[number] for number in sorted(group)] for group in distinct]
+
+    def join_on(self, signs: Callable[[Record], Iterator[Hashable]], certain: bool) -> None:
+        """Join records that share a sign. The best known choose first, ahead of their forks."""
+        fames = [max(self._records[number].fame for number in group) for group in self._of]
+        order = sorted(
+            range(len(self._records)),
+            key=lambda number: (self._records[number].source != CURATED, -fames[number]),
+        )
+        holders: dict[Hashable, list[int]] = defaultdict(list)
+        for number in order:
+            for sign in signs(self._records[number]):
+                if not any(self._join(other, number, certain) for other in holders[sign]):
+                    holders[sign].append(number)
+
+    def _join(self, one: int, other: int, certain: bool) -> bool:
         """Put two records' groups together, unless each has what an app has only one of."""
         ours, theirs = self._of[one], self._of[other]
         if ours is not theirs:
@@ -74,10 +81,6 @@ class _Groups:
             for number in theirs:
                 self._of[number] = ours
         return True
-
-    def all(self) -> list[list[Record]]:
-        distinct = {id(group): group for group in self._of}.values()
-        return [[self._records[number] for number in sorted(group)] for group in distinct]
 
     def _marks(self, group: list[int], certain: bool) -> set[str]:
         """Regional editions, forks and sequels share a name and a maker, but are other apps."""

@@ -1,19 +1,21 @@
 """What one source says about one app."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from peer.directory.keys import bare, fold
+from peer.directory.keys import SCHEMES, bare, fold
 
-REVERSE_DOMAIN = frozenset({"android", "flatpak", "bundle"})
+REVERSE_DOMAIN = frozenset({"android", "flatpak", "bundle", "ios"})
 
 _FORGES = re.compile(r"(github|gitlab|codeberg|bitbucket|sourceforge|launchpad)")
 _NOBODY = re.compile(r"www|com?|org|net|io|apps?|android|dev|docs?|wiki|projects?|desktop|.?.?")
 
 
 class Identifier(NamedTuple):
+    """An app's name in one scheme. The build also has `ios`, for a bundle id on an iPhone."""
+
     scheme: str
     name: str
 
@@ -23,12 +25,17 @@ class Identifier(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Identifier":
-        return cls.of(*text.split(":", 1))
+        scheme, name = text.split(":", 1)
+        if scheme not in SCHEMES | {"ios"}:
+            raise ValueError(f"{text!r} does not begin with a scheme")
+        return cls.of(scheme, name)
 
     @property
     def folded(self) -> "Identifier":
         """Equal for two identifiers that their platform does not tell apart."""
-        return self if self.scheme == "android" else Identifier(self.scheme, fold(self.name))
+        if self.scheme == "android":
+            return self
+        return Identifier("bundle" if self.scheme == "ios" else self.scheme, fold(self.name))
 
 
 @dataclass
@@ -38,7 +45,6 @@ class Record:
     label: str = ""
     category: str | None = None
     link: str = ""
-    platforms: set[str] = field(default_factory=set)
     fame: int = 0
     summary: str = ""  # only ever ours
 

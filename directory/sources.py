@@ -18,7 +18,9 @@ import yaml
 from directory import categories
 from directory.record import Identifier, Record, squash
 
-_HELPER_BUNDLE = re.compile(r"pkg|install|helper|updat|agent|sparkle|electron|python|[^\w.-]", re.I)
+_OTHERS_BUNDLE = re.compile(
+    r"pkg|install|helper|updat|agent|sparkle|electron$|python|^com\.apple\.|[^\w.-]", re.IGNORECASE
+)
 _NOT_AN_APP = re.compile(
     r"^font-|\.(Platform|Sdk|BaseApp|Gtk3theme|KStyle|Plugins?|Addon|Extension|Utility|Codecs"
     r"|CompatibilityTool|Locale|Manual|WaylandDecoration|PlatformTheme|PlatformInputContexts)\b"
@@ -33,12 +35,13 @@ def read(root: Path) -> Iterator[Record]:
 
 
 def android(root: Path) -> Iterator[Record]:
-    def record(source: str, package: str, label: str, genre: str = "") -> Record:
-        key = Identifier.of("android", package)
-        return Record(source, [key], label.strip(), categories.PLAY.get(genre.upper()))
+    """Names only: the store files Bibles under books and job boards under business."""
+
+    def record(source: str, package: str, label: str) -> Record:
+        return Record(source, [Identifier.of("android", package)], label.strip())
 
     for row in _csv(root / "google-android-app-ids/dist/google-app-ids.csv"):
-        yield record("google", row["Package"], row["Name"], row["Genre"].replace(" & ", "_AND_"))
+        yield record("google", row["Package"], row["Name"])
     for item in ElementTree.parse(root / "lawnicons/app/assets/appfilter.xml").iter("item"):
         if package := re.match(r"ComponentInfo\{(\w+(\.\w+)+)/", item.attrib["component"]):
             *own, english = item.attrib["name"].split("~~")  # the local name comes first
@@ -48,13 +51,13 @@ def android(root: Path) -> Iterator[Record]:
     for path in sorted(root.glob("gpc-android/apps_csv/apps-*.csv")):
         for row in _csv(path):
             name = re.split(r": | ?[\u2013\u2014|] ?| - |\. ", row["TITLE"])[0]  # less its slogan
-            yield record("gpc", row["APP_ID"], name, path.stem.removeprefix("apps-"))
+            yield record("gpc", row["APP_ID"], name)
 
 
 def apple(root: Path) -> Iterator[Record]:
     for row in _csv(root / "apple-bundle-ids/dist/en-us_apple-bundle-ids.csv"):
         label = row["Name"] if "Apple" in row["Name"] else f"Apple {row['Name']}"
-        yield Record("apple", [Identifier.of("bundle", row["BundleID"])], label, platforms={"ios"})
+        yield Record("apple", [Identifier.of("ios", row["BundleID"])], label)
 
 
 def casks(root: Path) -> Iterator[Record]:
@@ -67,12 +70,16 @@ def casks(root: Path) -> Iterator[Record]:
         if app.get("homebrew_cask") and app.get("bundleId") and "@" not in app["homebrew_cask"]
     }
     claims = Counter(bundles.values())
-    for token in sorted(classed.keys() | described.keys()):
+    tokens = classed.keys() | described.keys()
+    for token in sorted(tokens):
         cask, given = described.get(token, {}), classed.get(token, {})
         key = Identifier.of("cask", token)
         identifiers, bundle = [key], bundles.get(key, "")
-        if "." in bundle and claims[bundle] == 1 and not _HELPER_BUNDLE.search(bundle):
+        if "." in bundle and claims[bundle] == 1 and not _OTHERS_BUNDLE.search(bundle):
             identifiers.append(Identifier.of("bundle", bundle))
+        # Homebrew renamed many casks in this way, and old Brewfiles keep the old token.
+        if (former := re.sub("-(app|desktop)$", "", key.name)) not in tokens:
+            identifiers.append(Identifier.of("cask", former))
         genres = [given.get("primary"), *given.get("secondary", ())]
         category = categories.by_words(cask.get("desc") or "") or categories.choose(
             categories.CASKFLOW.get(genre) for genre in genres

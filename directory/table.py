@@ -1,13 +1,13 @@
 """Gives each app its id and position, and lays out the two files that ship."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from directory.app import App
 from directory.record import Identifier
 from peer.directory import SENSITIVE
-from peer.directory.keys import ALIAS, CASE_SENSITIVE, ID, NAME, fold
+from peer.directory.keys import ALIAS, CASE_SENSITIVE, CONTESTED, ID, NAME, fold
 
 MAX_ENTRIES = 24_576  # a ballot has room for no more
 
@@ -66,19 +66,17 @@ def keys(placed: Sequence[tuple[Position, App]]) -> list[str]:
         first.setdefault(id(app), index)
         add(ID, position.app, app)
     for key, claimants in _claims(app for _, app in placed).items():
-        rivals: dict[str, list[App]] = defaultdict(list)
+        everyone = [app for app, _ in claimants.values()]
         for app, identifiers in claimants.values():
             for scheme, name in identifiers:
                 if scheme == "android":
                     add(scheme, name, app)
-            for scheme in {scheme for scheme, _ in identifiers} - {"android"}:
-                rivals[scheme].append(app)
-        if NAME in rivals:  # someone who types a name may mean a command, too
-            rivals[NAME] = [app for app, _ in claimants.values()]
-        for scheme, apps in rivals.items():
-            if key and (owner := _owner(Identifier(scheme, key), apps)):
-                add(scheme, key, owner)
-    lines = (f"{k}\t{s}\t{' '.join(sorted(kinds))}\t{i}" for (k, s, i), kinds in rows.items())
+                elif scheme in (ALIAS, NAME):
+                    add(scheme if _name_owner(key, everyone) is app else CONTESTED, key, app)
+                else:
+                    owner = _identifier_owner(Identifier(scheme, key), everyone)
+                    add(scheme if owner is app else CONTESTED, key, app)
+    lines = (f"{k}\t{s}\t{' '.join(sorted(kinds))}\t{i}" for (k, s, i), kinds in rows.items() if k)
     return sorted(lines, key=str.encode)
 
 
@@ -91,19 +89,36 @@ def _claims(apps: Iterable[App]) -> dict[str, dict[int, tuple[App, set[Identifie
     return claims
 
 
-def _owner(name: Identifier, apps: list[App]) -> App | None:
-    """Which of the apps that claim a name has it: the only one, or clearly the best known."""
+def _identifier_owner(identifier: Identifier, apps: list[App]) -> App | None:
+    """The one app with this identifier, or the one that we gave it to, or that is named for it."""
 
-    def standing(app: App) -> tuple[bool, bool, int]:
-        chosen = app.curated and name in {one.folded for one in app.curated.identifiers}
-        namesake = name.scheme == "command" and fold(app.label) == name.name
-        return bool(chosen), namesake, app.fame
+    def standing(app: App) -> tuple[bool, bool, bool]:
+        chosen = app.curated.identifiers if app.curated else []
+        return (
+            identifier in {one.folded for one in app.identifiers},
+            identifier in {one.folded for one in chosen},
+            fold(app.label) == identifier.name,
+        )
 
+    return _clear_best(apps, standing)
+
+
+def _name_owner(name: str, apps: list[App]) -> App | None:
+    """The best known app of this name, unless a namesake of another kind could well be meant."""
+
+    def standing(app: App) -> tuple[bool, int, bool]:
+        chosen = Identifier(ALIAS, name) in {one.folded for one in app.names()}
+        return chosen, app.fame, fold(app.label) == name
+
+    best = _clear_best(apps, standing)
+    for rival in apps:
+        if best and rival.category != best.category:
+            hides = rival.category in SENSITIVE and rival.fame > best.fame - 2
+            if hides or (fold(rival.label) == name and rival.fame >= max(best.fame, 2)):
+                return None
+    return best
+
+
+def _clear_best(apps: list[App], standing: Callable[[App], tuple[int, ...]]) -> App | None:
     best, *others = sorted(apps, key=standing, reverse=True)
-    if name.scheme == ALIAS and others:
-        raise ValueError(f"two rows of labels/apps.tsv have the name {name.name}")
-    if others and standing(best) == standing(others[0]):
-        return None
-    # A sensitive app must not pass for a harmless namesake, unless that one is far better known.
-    shadows = any(app.category in SENSITIVE and best.fame - app.fame < 2 for app in others)
-    return None if name.scheme == NAME and shadows and best.category not in SENSITIVE else best
+    return None if others and standing(best) == standing(others[0]) else best

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import msgspec
 
-from peer.directory.keys import ALIAS, CASE_SENSITIVE, ID, NAME, SCHEMES, bare, fold
+from peer.directory.keys import ALIAS, CASE_SENSITIVE, CONTESTED, ID, NAME, SCHEMES, bare, fold
 
-__all__ = ["SENSITIVE", "Entry", "at", "entry", "find", "search", "size"]
+__all__ = ["SENSITIVE", "Entry", "at", "claimants", "entry", "find", "search", "size"]
 
 SENSITIVE = frozenset({"health", "dating", "religion", "politics", "adult", "finance", "jobs"})
 
@@ -68,20 +68,29 @@ def find(name: str, scheme: str | None = None) -> str | None:
 
     An id comes first, then a name, then an identifier that only one app has.
     """
-    if scheme is None:
-        order = [{ID}, {ALIAS}, {NAME}, set(SCHEMES)]
+    name = name.strip()
+    if scheme is None and name.lower().endswith(".exe"):
+        order = [{ID}, {"exe"}, {ALIAS}]  # control.exe is not the game Control
+    elif scheme is None:
+        order = [{ID}, {ALIAS}, {NAME}, {*SCHEMES, CONTESTED}]
     elif scheme in SCHEMES:
         order = [{scheme}, {ALIAS}] if scheme in _NAMED_LIKE_THE_APP else [{scheme}]
     else:
         raise ValueError(f"{scheme!r} is not one of {', '.join(sorted(SCHEMES))}")
     if len(name) > _LONGEST_NAME:
         return None
-    claims = list(_claims(bare(name.strip(), scheme or NAME)))
+    claims = list(_claims(bare(name, scheme or NAME)))
     for wanted in order:
         found = {index for index, kinds in claims if kinds & wanted}
         if len(found) == 1:
             return at(found.pop()).app
     return None
+
+
+def claimants(name: str) -> list[Entry]:
+    """Every entry that has this name or identifier, best known first. `find` picks one or none."""
+    found = {index for index, kinds in _claims(name.strip()) if kinds}
+    return sorted(map(at, found), key=lambda one: (-one.fame, one.index))
 
 
 def search(text: str, limit: int = 20) -> list[Entry]:
@@ -90,7 +99,7 @@ def search(text: str, limit: int = 20) -> list[Entry]:
     if not whole:
         return []
     words, named = whole.split("-"), find(text)
-    found = {index for index, _ in _claims(text[:_LONGEST_NAME].strip())}
+    found = {one.index for one in claimants(text)}
     for index, line in enumerate(_entries()):
         app, label, category, _, _, _, summary = line.decode().split("\t")
         about = f"{app} {label} {category} {summary}"
@@ -99,14 +108,14 @@ def search(text: str, limit: int = 20) -> list[Entry]:
             found.add(index)
 
     def rank(one: Entry) -> tuple[bool, int, int, int]:
-        label = f"-{fold(one.label)}-"
-        about = f"-{fold(f'{one.category} {one.summary}'.replace(',', ' '))}"
+        label, summary = f"-{fold(one.label)}-", f"-{fold(one.summary or '')}"
         fit = max(
-            3 * (f"-{whole}-" in label),
-            2 * all(f"-{word}" in label + about for word in words),
-            whole in label,
+            4 * (f"-{whole}-" in label),
+            3 * all(f"-{word}" in label for word in words),
+            2 * all(f"-{word}" in label + summary for word in words),
+            whole in label or whole == one.category,
         )
-        return one.app != named, -(2 * fit + 3 * one.fame * bool(fit)), len(label), one.index
+        return one.app != named, -(fit and fit + one.fame), len(label), one.index
 
     return sorted(map(at, found), key=rank)[: max(limit, 0)]
 

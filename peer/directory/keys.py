@@ -7,23 +7,25 @@ SCHEMES = frozenset(
     {"android", "bundle", "exe", "winget", "cask", "formula", "command"}
     | {"flatpak", "desktop", "deb", "steam", "vscode", "scoop"}
 )
-# Kinds of key that no platform gives: an entry's id, a name that we chose for it, and its label.
-ID, ALIAS, NAME = "id", "alias", "name"
+# Kinds of key that no platform gives: an entry's id, a name that we chose for it, its label, and
+# a name that it has but that does not lead to it, because another app has it too.
+ID, ALIAS, NAME, CONTESTED = "id", "alias", "name", "contested"
 CASE_SENSITIVE = frozenset({ID, "android"})
 
 # What an identifier may carry beside the app: a tap, version, language, channel or publisher.
 _HOMEBREW = r"^.*/|@.*"
 _EXTRAS = {
-    "cask": _HOMEBREW,
+    "cask": rf"{_HOMEBREW}|-(beta|nightly|preview|canary|dev|insiders|developer-edition)$",
     "formula": _HOMEBREW,
     "scoop": r"^.*/|-(nightly|beta|dev|portable|np|lts|preview)$",
     "deb": r":.*",
     "vscode": r"@.*",
     "desktop": r"^([^_]+)_(?=\1(\.desktop)?$)",
     "exe": r"_[a-z0-9]{13}(!.*)?$",
-    "winget": r"(?<=\w)(\.(v?\d[\d_]*|(?-i:[a-z]{2}(-[A-Za-z]{2,8})?)|exe|msix?|msvc|gnu|x64|x86"
+    "winget": r"(?<=\w)(\.(v?\d[\d_]*|(?-i:[a-z]{2,3}(-[A-Za-z]{2,8})?)|exe|msix?|msvc|gnu|x64|x86"
     r"|arm64|(32|64)-?bit|portable|alpha|beta|dev|canary|nightly|pre-?(view|release)|insiders?|eap"
-    r"|lts|esr|stable|rc|ptb|community|professional|enterprise))+$",
+    r"|lts|esr|stable|rc|ptb|community|pro(fessional)?|enterprise|free|basic|standard|full|mega"
+    r"|jdk|jre))+$",
 }
 
 
