@@ -8,6 +8,7 @@ import click
 
 from peer.cli.importing import show_imported
 from peer.cli.presenting import plain
+from ppmars import system
 from ppmars.console import json_option, print_json, say
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def offer(home: Path) -> None:
 
 
 def _at_terminal() -> bool:
-    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+    return system.has_keyboard() and sys.stdout.isatty() and sys.stderr.isatty()
 
 
 def _names(options: tuple[str, ...]) -> list[str]:

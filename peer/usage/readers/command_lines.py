@@ -10,7 +10,7 @@ _TOKEN = (
 )
 _POSIX = re.compile(_TOKEN.format(r"\\"), re.DOTALL)
 _POWERSHELL = re.compile(_TOKEN.format("`"), re.DOTALL)
-_HERE_DOCUMENT = re.compile(r"(<<-?\s*['\"]?\w+[^\n]*)\n.*", re.DOTALL)
+_HERE_DOCUMENT = re.compile(r"(<<-?\s*['\"]?\w+[^\n]*).*", re.DOTALL)
 _BEFORE_THE_PROGRAM = re.compile(r"\w+=.*|-.*|\d+[smh]?|[!{]", re.DOTALL)
 _WRAPPERS = frozenset(
     {"sudo", "doas", "time", "env", "nohup", "nice", "exec", "timeout", "noglob", "builtin"}

@@ -51,7 +51,7 @@ def read_kde(file: Input) -> list[Tally]:
     return [tally] if tally.counts else []
 
 
-@reader("desktop file", lambda file: file.has_line(r"\[Desktop Entry\]$"))
+@reader("desktop file", lambda file: file.starts(r"(#.*\s+)*+\[Desktop Entry\]"))
 def read_entry(file: Input) -> list[Installed]:
     """What the menu does not show gives no app and no error, so a whole folder can be given."""
     entry = _entry(file.lines)

@@ -4,6 +4,7 @@ import re
 
 from peer import directory
 from peer.usage import names
+from peer.usage.readers import packages
 from peer.usage.readers.inputs import Input
 from peer.usage.readers.registry import Rank, reader
 from peer.usage.records.source import Installed, Source
@@ -21,6 +22,8 @@ _HEADING = re.compile(
 )
 # Paths, addresses, options and assignments: this may be a secret, and is no name.
 _NOT_A_NAME = re.compile(r"[=$\\<>{}`\t;]|://|(^|\s)[-~/.]+\w*[-/]|\s-\w|\w@[^\d]|^.{81}")
+_IDENTIFIER = re.compile(r"(?=.*[A-Za-z])\w[\w+-]*(\.[\w+-]+)+(?<!\.exe)(@[\d.]+)?", re.ASCII)
+_AMOUNT = re.compile(r"[,;:]\s*\d[\d.:]*$|\s\d[\d.,]*\s*(h|hrs?|hours?|m|mins?|minutes?)\b")
 
 
 def _names(lines: list[str]) -> dict[int, str]:
@@ -48,10 +51,14 @@ def read(file: Input) -> list[Source]:
         raise Failure(f"a list of names may have {MAX_NAMES:,} lines. Keep the apps that you use.")
     listed = _names(lines)
     for number, name in listed.items():
+        if _AMOUNT.search(name) and not directory.find(name):
+            raise Failure(
+                f"line {number} has an amount. Put a header such as app,minutes above it."
+            )
         if _NOT_A_NAME.search(name) and not directory.find(name):
             raise Failure(f"line {number} is not an app's name. Keep one name on each line.")
     entries = list(listed.values())
-    if all(names.PACKAGE.fullmatch(name.partition("@")[0]) for name in entries):
+    if all(map(_IDENTIFIER.fullmatch, entries)):
         return [_identifiers([name.partition("@")[0] for name in entries])]
     if not any(map(directory.find, entries)):
         raise Failure(
@@ -65,11 +72,11 @@ def read(file: Input) -> list[Source]:
 
 
 def _identifiers(entries: list[str]) -> Installed:
-    extensions = all(name.count(".") == 1 and name.islower() for name in entries)
-    if extensions and not any(directory.find(name, "android") for name in entries):
-        installed, scheme = Installed(format="VS Code", name="vscode"), "vscode"
-    else:
-        installed, scheme = Installed(format="list of identifiers", name="installed"), None
+    extensions = all(name.count(".") == 1 for name in entries)
+    others = (directory.find(name, other) for name in entries for other in ("android", "winget"))
+    if extensions and not any(others):
+        return packages.extensions(entries)
+    installed = Installed(format="list of identifiers", name="installed")
     for name in entries:
-        installed.note(name, scheme=scheme)
+        installed.note(name)
     return installed

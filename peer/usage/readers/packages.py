@@ -1,6 +1,7 @@
 """What package managers list: Flatpak, apt, and VS Code's extensions."""
 
 import re
+from collections.abc import Iterable
 
 import msgspec
 
@@ -10,8 +11,7 @@ from peer.usage.readers.inputs import Input
 from peer.usage.readers.registry import Rank, reader
 from peer.usage.records.source import Installed
 
-_FLATPAK_ID = r"[A-Za-z][\w-]*(?:\.[\w-]+){2,}"
-_FLATPAK_ROW = rf".*?(\t|  ){_FLATPAK_ID}(\t|  ).*\s(system|user)$"
+_FLATPAK_ID = re.compile(r"[A-Za-z]+(\.[A-Za-z_][\w-]*)(\.[\w-]+)+")
 _RUNTIME = re.compile(
     r".*\.(Platform|Sdk|BaseApp|Locale|Debug|Sources|Plugins?|Extension|Gtk3theme|KStyle)(\..*)?"
     r"|org\.kde\.(PlatformTheme|WaylandDecoration|PlatformInputContexts)\..*"
@@ -24,14 +24,32 @@ _BASE_SYSTEM = re.compile(
 )
 
 
-@reader("Flatpak", lambda file: file.has_line(_FLATPAK_ROW))
+def _cells(line: str) -> list[str]:
+    return [cell.strip(' "') for cell in re.split(r"\t|  +", line.strip())]
+
+
+def _rows(file: Input) -> list[list[str]]:
+    return list(map(_cells, file.start.splitlines() if file.kind == "text" else []))
+
+
+def _is_whole_row(cells: list[str]) -> bool:
+    """An id, a branch and an installation."""
+    kinds = {"stable", "beta", "master"}, {"system", "user"}
+    return all(kind & {*cells} for kind in kinds) and any(map(_FLATPAK_ID.fullmatch, cells))
+
+
+def _is_name_and_id(cells: list[str]) -> bool:
+    return len(cells) == 2 and bool(_FLATPAK_ID.fullmatch(cells[1]))
+
+
+@reader("Flatpak", lambda file: any(map(_is_whole_row, _rows(file))))
+@reader("Flatpak", lambda file: any(map(_is_name_and_id, _rows(file))), Rank.WEAK)
 def read_flatpak(file: Input) -> list[Installed]:
-    """`flatpak list`, with any columns as long as a name comes before the id."""
+    """`flatpak list`, with its usual columns or chosen ones."""
     labels = {}
-    for line in file.lines:
-        cells = re.split(r"\s*\t\s*|  +", line.strip())
-        if app := next((cell for cell in cells if re.fullmatch(_FLATPAK_ID, cell)), None):
-            labels[app] = "" if cells[0] == app else cells[0]
+    for cells in map(_cells, file.lines):
+        if app := next(filter(_FLATPAK_ID.fullmatch, cells), None):
+            labels[app] = cells[0] if cells[1:2] == [app] else ""
     installed = Installed(format="Flatpak", name="flatpak")
     for app, label in labels.items():
         parts = app.split(".")
@@ -68,7 +86,11 @@ class _Extension(msgspec.Struct):
 
 @reader("VS Code", lambda file: "identifier" in file.item_keys)
 def read_vscode(file: Input) -> list[Installed]:
+    return [extensions(one.identifier.id for one in file.json(list[_Extension]))]
+
+
+def extensions(identifiers: Iterable[str]) -> Installed:
     installed = Installed(format="VS Code", name="vscode")
-    for extension in file.json(list[_Extension]):
-        installed.note(extension.identifier.id.lower(), scheme="vscode")
-    return [installed] if installed.facts else []
+    for identifier in identifiers:
+        installed.note(identifier.lower(), scheme="vscode")
+    return installed

@@ -14,6 +14,8 @@ Run = tuple[str, float]  # a command line, and when it ran (0 if unknown)
 
 _ZSH = re.compile(r": *(\d{9,10}):\d+;(.*)", re.DOTALL)
 _BASH = re.compile(r"#(\d{9,10})$")
+# What the command `history` puts before each line: its number, and perhaps a time.
+_LISTED = re.compile(r"^\d+\*?\s\s+([\d/.-]{8,10} [\d:]{5,8}\s+)?")
 _FILE_NAME = re.compile(r"(bash|z|zsh|sh|consolehost)[_.-]?history|^\.?hist(ory|file)$")
 _CMDLET = r"(Get|Set|New|Remove|Select|Import|Invoke|Start)-[A-Z]\w+"
 _ATUIN = "SELECT CAST(command AS BLOB), CAST(timestamp AS INTEGER) / 1e9 FROM history"
@@ -34,7 +36,7 @@ def read_bash(file: Input) -> list[Tally]:
         if stamp := _BASH.match(entry):
             when = int(stamp[1])
         else:
-            runs.append((entry, when))
+            runs.append((_LISTED.sub("", entry), when))
             when = 0
     return _tally("bash", runs)
 
@@ -75,11 +77,14 @@ def _is_plain(file: Input) -> bool:
 
 
 def _is_command(line: str) -> bool:
-    first, _, arguments = line.partition(" ")
+    first, _, arguments = _LISTED.sub("", line).partition(" ")
     if re.fullmatch(_CMDLET, first) or first in ("sudo", *command_lines.BUILT_IN):
         return True
-    runs = arguments and first.islower() and directory.find(first, "command")
-    return bool(runs and not arguments.startswith("#") and not directory.find(line))
+    entry = directory.entry(directory.find(first, "command") or "") if first.islower() else None
+    if not entry or not re.match(r"[^#]", arguments) or directory.find(line):
+        return False
+    # "vlc player" may be a name, but "git pull" and "vlc a.mp4" are commands.
+    return entry.category == "development" or bool(re.search(r"(^| )-\w|[/|\"']|\w\.\w", arguments))
 
 
 @reader("shell history", _is_plain, Rank.WEAK)

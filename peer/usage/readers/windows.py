@@ -32,7 +32,7 @@ _PROGRAM_OF_ID = {
     r"Valve\.Steam\.Client": "steam",
     r"com\.squirrel\.[^.]+\.(.+)": r"\1",
 }
-_APPLICATION_ID = re.compile(r"(?!UEME_|[\dA-F]{16}$)[\w.+ -]+")
+_APPLICATION_ID = re.compile(r"(?![\dA-F]{16}$)[\w.+ -]+")
 _RELEASE = re.compile(
     r"\s*\([^()]*\)|\s+(-\s+)?(version\s+|v)?\d+(\.\d+)+.*|\s+(x64|x86|arm64|(32|64)[ -]bit)\b.*"
     r"|\s+-\s+[a-z]{2}-[a-z]{2}$",
@@ -55,10 +55,13 @@ def user_assist(keys: Keys) -> Tally:
         if not path.lower().endswith(PROGRAMS.lower()):
             continue
         for name, data in values.items():
-            if not isinstance(data, bytes) or len(data) != _COUNTER.size:
+            program = codecs.decode(name, "rot13")
+            if program.startswith("UEME_") or not isinstance(data, bytes):
                 continue
+            if len(data) != _COUNTER.size:
+                raise Failure("a counter is cut off or damaged. Export it again.")
             runs, focus, last = _COUNTER.unpack(data)
-            if (runs or focus) and (app := _note_program(tally, codecs.decode(name, "rot13"))):
+            if (runs or focus) and (app := _note_program(tally, program)):
                 tally.add(
                     app, Count(focus / 1000, runs, last=counting.day(last / 1e7 - _FILETIME_EPOCH))
                 )

@@ -14,7 +14,7 @@ from peer.usage.records.source import Installed
 _CUT = "…"
 _ID = re.compile(r"[^\s.\\]+(\.[^\s.\\]+)+")
 _STORE_ID = re.compile(r"9[A-Z\d]{11}|XP[A-Z\d]{12}")
-_ROW = r".*\s((ARP|MSIX)\\|\S+\.\S+\s.*\swinget$)"
+_ROW = r".*\s((ARP|MSIX)\\|winget$)"
 
 
 class _Package(msgspec.Struct, rename="pascal"):
@@ -49,7 +49,9 @@ def read_list(file: Input) -> list[Installed]:
             known.note(installed, identifier, "winget", name, "windows")
         # The other rows are mostly drivers and parts of Windows.
         elif app := known.by_name(name, "windows"):
-            came_with_windows = identifier.lower().startswith("msix\\microsoft")
+            came_with_windows = identifier.lower().startswith(
+                ("msix\\microsoft", "msix\\clipchamp")
+            )
             if not came_with_windows or app not in installed.facts:
                 installed.facts[installed.note(app)].preinstalled = came_with_windows
     return [installed] if installed.facts else []

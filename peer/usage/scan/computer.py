@@ -42,8 +42,10 @@ class Computer:
         return self.folder("XDG_DATA_HOME", ".local/share")
 
     def command(self, name: str) -> str | None:
-        folders = [self.variables.get("PATH", ""), *(self.root / more for more in _MORE_COMMANDS)]
-        return shutil.which(name, path=os.pathsep.join(map(str, filter(None, folders))))
+        """On Windows anyone may make those other folders, and `which` tries the current one."""
+        more = [] if system.WINDOWS else [str(self.root / folder) for folder in _MORE_COMMANDS]
+        found = shutil.which(name, path=os.pathsep.join([self.variables.get("PATH", ""), *more]))
+        return found if found and Path(found).is_absolute() else None
 
     def run(self, *command: str) -> bytes:
         name = Path(command[0]).stem
