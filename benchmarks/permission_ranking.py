@@ -12,12 +12,12 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+from protocol.answers import answers
 
 from peer.recommending import preference, ranking, training
 from peer.recommending.permissions import VOCABULARY, resources
 from peer.usage.profile import Profile
 from ppmars.console import print_table
-from protocol.answers import answers
 from protocol.scoring.similarity import sums_in_the_clear
 from simulation import datasets, groups
 from simulation.experiments import metrics, report

@@ -11,10 +11,10 @@ import statistics
 import time
 
 from heu import phe as heu
+from protocol.tally import CATALOGUE_SIZE
 
 from protocol.scoring.layouts import Scoring
 from protocol.scoring.similarity import QUERY_BOUND
-from protocol.tally import CATALOGUE_SIZE
 from sharing.paillier import KEY_BITS, PrivateKey
 
 query = [random.randint(0, QUERY_BOUND) for _ in range(CATALOGUE_SIZE)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ppmars import storage
 from protocol import wire
-from protocol.mail.parcels import Slip
+from protocol.parcels import Slip
 from protocol.wire import BadMessage, Signed
 
 

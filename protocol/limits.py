@@ -12,6 +12,8 @@ APP_BYTES = 120
 ADDRESSES = 8
 EDGES = 3
 
+HASHED = 8192
+"""The first so many positions are for names that the directory lacks."""
 POSITIONS = 60_000
 YESES = 1023
 CATALOGUE = 128

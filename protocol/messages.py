@@ -6,7 +6,7 @@ from typing import Annotated, TypeAlias
 from msgspec import Meta
 
 from protocol import wire
-from protocol.mail.parcels import Kind, Slip
+from protocol.parcels import Kind, Slip
 from protocol.wire import Hash, Id, Number, Record, Signed
 
 Digests: TypeAlias = Annotated[

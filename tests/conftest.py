@@ -36,16 +36,7 @@ def paillier_key(number):
 def reused_paillier_keys(monkeypatch):
     """Nodes in this process take turns with three real keys, as making one is slow."""
     numbers = itertools.cycle(range(3))
-    monkeypatch.setattr("peer.node.requester.PrivateKey", lambda: paillier_key(next(numbers)))
-
-
-@pytest.fixture
-def small_batches(monkeypatch):
-    """Sealing 128 reports a member is most of a small test's time."""
-    from protocol import census, tally
-
-    monkeypatch.setattr(tally, "REPORTS", 16)
-    monkeypatch.setattr(census, "BATCH_BYTES", 16 * census.SEALED_BYTES)
+    monkeypatch.setattr("peer.node.asking.PrivateKey", lambda: paillier_key(next(numbers)))
 
 
 @pytest.fixture(autouse=True)

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import base58
 from groups import USAGE, cluster
+from peer.node.device import Device
 
 import simulation
 from edge_sp.server import Stored
 from peer.group import folders, founder
 from peer.group.state import State
-from peer.node.device import Device
 from ppmars import storage
 from ppmars.errors import Failure
 from protocol import documents, invite, messages, wire

@@ -19,11 +19,10 @@ def cluster(members=7, **options):
     return open_cluster(usage, **{"seed": SEED, "pace": Pace()} | options)
 
 
-def right_answer(group, requester, cohort):
-    """The list and scores that the clear arithmetic gives on the requester's catalogue."""
-    others = clear.devices({name: USAGE[name] for name in cohort}, requester, SEED)
-    apps = group.node(requester).group.catalogue.apps
-    ranked = clear.score(clear.trust(USAGE[requester]), others, apps)[:10]
+def right_answer(requester, members, online=None):
+    """What the clear arithmetic gives after one count of `members`, with those `online` scoring."""
+    usage = {name: USAGE[name] for name in members}
+    ranked = clear.recommend(usage, requester, seed=SEED, online=online)[:10]
     return [(app, round(score, 4)) for app, score in ranked]
 
 

@@ -69,19 +69,24 @@ def told(group: str | None, as_json: bool) -> None:
     else:
         real, decoys = ([v.label for v in sent.votes if v.decoy is d] for d in (False, True))
         paragraph(
-            f"Ballots: {len(sent.ballots)}, the last {age(sent.ballots[-1])}. A ballot is split among "
-            f"the seats ({', '.join(sent.seats) or 'none now'}). No one of them, and no edge, can "
+            f"Ballots: {len(sent.ballots)}, the last {age(sent.ballots[-1])}. A ballot is split "
+            f"among the seats ({', '.join(sent.seats) or 'none now'}). No one of them, and no edge, can "
             f"read it; {sent.collusion} seats together could. The group sees only totals of two "
             "or more."
         )
         paragraph(f"Votes for my apps ({len(real)}):", real)
-        paragraph(f"Decoy votes, drawn at random ({len(decoys)}):", decoys)
+        named = [label for label in decoys if label]
+        unnamed = [f"and {len(decoys) - len(named)} for no listed app"] * (named != decoys)
+        paragraph(f"Decoy votes, drawn at random ({len(decoys)}):", named + unnamed)
     if sent.answers:
         paragraph(
             f"Answers on {len(sent.answers)} of the group's apps were used in scoring. A member "
-            "with a modified client could learn them, but about one in 21 is flipped, so none is proof."
+            "with a modified client could learn them, but about one in 21 is flipped, so "
+            "none is proof."
         )
-        paragraph("Answered yes:", [answer.label for answer in sent.answers if answer.yes])
+        paragraph(
+            "Answered yes:", [answer.label or answer.app for answer in sent.answers if answer.yes]
+        )
     if sent.tips:
         paragraph("Tips, which every member reads under my name:", [t.label for t in sent.tips])
     paragraph("Members also know my name, my addresses, and when I was online or asked.")

@@ -129,8 +129,8 @@ def _explain_avoided(result: "Recommendations") -> None:
         say(f"Left out {result.avoided} that ask for what you avoid, or may do so.")
     if result.unknown_permissions:
         say(
-            f"The permissions of {result.unknown_permissions} are unknown. They come from an F-Droid "
-            "index or a phone's dump that you `peer import`, or from a member's `peer tip`."
+            f"The permissions of {result.unknown_permissions} are unknown. They come from an "
+            "F-Droid index or a phone that you `peer import`, or from a member's `peer tip`."
         )
 
 

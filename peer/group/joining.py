@@ -15,8 +15,8 @@ from protocol import limits, messages, wire
 from protocol.group import keyring
 from protocol.group.entries import Member
 from protocol.group.invite import Invite
-from protocol.mail.parcels import Parcel
 from protocol.messages import Apply, Decline, Lodged, Message, Reason, Welcome
+from protocol.parcels import Parcel
 from protocol.wire import BadMessage, Signed
 from sharing.keys import Identity
 

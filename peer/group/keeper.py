@@ -28,7 +28,7 @@ from protocol.group.keyring import key_hash
 from protocol.group.notice import Notice
 from protocol.group.succession import Backing, Mandate, Succession, group_id
 from protocol.group.terms import Term
-from protocol.mail.parcels import Kind
+from protocol.parcels import Kind
 from protocol.wire import BadMessage, Signed, sign
 from sharing.derive import Randomness
 from sharing.keys import Identity

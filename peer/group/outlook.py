@@ -9,7 +9,7 @@ from protocol import limits
 from protocol.group import terms
 from protocol.group.entries import Waiver
 from protocol.group.terms import Term
-from protocol.mail.parcels import Kind
+from protocol.parcels import Kind
 from protocol.wire import BadMessage, Signed
 
 _BETWEEN_RENEWALS = 12 * limits.HOUR

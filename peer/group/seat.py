@@ -14,7 +14,7 @@ from protocol.group.entries import Listed
 from protocol.group.notice import Notice
 from protocol.group.succession import Backing, Succession, is_majority
 from protocol.group.terms import Call, Term
-from protocol.mail.parcels import Kind, Slip
+from protocol.parcels import Kind, Slip
 from protocol.wire import BadMessage, Signed, sign
 
 _ACCUSATIONS = 16
@@ -44,7 +44,9 @@ def release(state: State, now: float) -> None:
 
 def lacks_ballots(state: State) -> bool:
     """Whether a count waits for our release, and we for what it lists."""
-    return bool(_unanswered_call(state)) and not all(b in state.mailbox for b in state.group.ballots)
+    return bool(_unanswered_call(state)) and not all(
+        b in state.mailbox for b in state.group.ballots
+    )
 
 
 def open_counts(state: State) -> None:

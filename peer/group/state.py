@@ -23,7 +23,7 @@ from protocol.group.log import Log
 from protocol.group.notice import Notice
 from protocol.group.terms import Call, Term
 from protocol.mail.mailbox import Mailbox, MemoryShelf, Rules
-from protocol.mail.parcels import Kind, Parcel, Slip
+from protocol.parcels import Kind, Parcel, Slip
 from protocol.poll.count import Count
 from protocol.wire import BadMessage, Record, Signed
 from sharing.derive import Randomness

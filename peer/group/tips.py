@@ -7,7 +7,7 @@ from peer.group.state import State
 from ppmars.errors import Failure
 from protocol import limits
 from protocol.group.cards import Tip, Tips
-from protocol.mail.parcels import Kind
+from protocol.parcels import Kind
 
 
 def give(state: State, tip: Tip, now: float) -> None:

@@ -10,7 +10,7 @@ from protocol import limits
 from protocol.group.cards import Card
 from protocol.group.entries import Waiver
 from protocol.group.terms import Call
-from protocol.mail.parcels import Kind
+from protocol.parcels import Kind
 from protocol.poll.count import Count
 from protocol.poll.positions import Positions
 from protocol.poll.votes import Votes

@@ -19,7 +19,6 @@ from protocol.group.cards import Location
 from protocol.group.group import Group
 from protocol.inquiry import Fault, Inquiry
 from protocol.mail.courier import Courier
-from protocol.mail.parcels import Kind, Slip
 from protocol.mail.rollcall import RollCaller
 from protocol.messages import (
     Apply,
@@ -40,6 +39,7 @@ from protocol.messages import (
     Upload,
     Want,
 )
+from protocol.parcels import Kind, Slip
 from protocol.scoring.multiplier import Multiplier
 
 _LINGER = 0.05

@@ -10,9 +10,9 @@ from peer.group import duties, outlook, seat
 from peer.node.environment import CAUSES
 from peer.node.node import Node
 from protocol.group.cards import Location
-from protocol.mail.parcels import Kind, Slip
 from protocol.mail.rollcall import RollCaller
 from protocol.messages import Reason
+from protocol.parcels import Kind, Slip
 
 CONTACTS = 16
 """A node stays linked to this many members after it in the log. Other links open on demand."""

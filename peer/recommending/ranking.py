@@ -12,8 +12,9 @@ from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
+from protocol.limits import HASHED
 from protocol.poll.count import Count
-from protocol.poll.positions import HASHED, Directory
+from protocol.poll.positions import Directory
 from protocol.poll.votes import LATER_EPSILON, VOTE_EPSILON, draws_due, flip_rate
 from protocol.scoring.similarity import QUERY_BOUND, Sums
 from sharing.derive import Label, digest

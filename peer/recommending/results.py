@@ -16,8 +16,9 @@ from peer.recommending import permissions, preference, ranking
 from ppmars.errors import Failure
 from protocol import names
 from protocol.group.cards import Tip
+from protocol.limits import HASHED
 from protocol.poll.count import Count
-from protocol.poll.positions import HASHED, Positions, full_length
+from protocol.poll.positions import Positions, full_length
 
 Model: TypeAlias = Literal["similarity", "poisson"]
 

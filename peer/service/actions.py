@@ -16,7 +16,7 @@ from ppmars.channel import NotRunning
 from ppmars.errors import Failure
 from protocol import limits, names
 from protocol.group.cards import Location, Tip
-from protocol.mail.parcels import Kind
+from protocol.parcels import Kind
 
 
 class NoCount(Failure):

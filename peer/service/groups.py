@@ -76,7 +76,8 @@ class Groups:
 
                 # Another `peer join` may become the node first.
                 with suppress(storage.Busy), unwrapped():
-                    return await Host(self.home).run(request, emit)
+                    await Host(self.home).run(request, emit)
+                    return
 
     def _carry_out(self, request: Request[Any], folder: Path, listener: Listener) -> object:
         deadline = time.monotonic() + _A_VISIT

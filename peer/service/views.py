@@ -60,7 +60,7 @@ def told(state: State, device: Device) -> Told:
 
     def named(position: int) -> tuple[str, str]:
         app = notes.voted_for.get(position) or positions.app(position)
-        return (app, device.label(app)) if app else (f"#{position}", "(an unlisted app)")
+        return (app, device.label(app)) if app else (f"#{position}", "")
 
     cast = max((ballot.yeses for ballot in notes.ballots.values()), default=0)
     yeses, answers = (notes.votes.yeses[:cast], notes.votes.answers) if notes.votes else ((), {})

@@ -23,7 +23,6 @@ from protocol.group.entries import (
 )
 from protocol.group.succession import Backing, Succession, group_id, is_majority, keeper_after
 from protocol.group.terms import Call, Term
-from protocol.poll.positions import HASHED
 from protocol.wire import BadMessage
 from sharing import keys
 
@@ -179,7 +178,9 @@ class Group:
         _require(self.quorum <= len(seats) <= terms.most_seats(self.threshold), "lacks seats")
         distinct = len(self.members.keys() & seats) == len(seats)
         _require(distinct and all(map(keys.usable, seats)), "seats a stranger, or one twice")
-        _require(max(self.length, HASHED) <= event.length <= limits.POSITIONS, "has a bad length")
+        _require(
+            max(self.length, limits.HASHED) <= event.length <= limits.POSITIONS, "has a bad length"
+        )
         _require(not carry or carry.call in self.calls, "carries a count that was never called")
         carried = self.calls[carry.call] if carry else None
         term = Term(self.head, at, self.key, seats, event.length, carry, carried)

@@ -12,7 +12,7 @@ from msgspec import Meta
 
 from ppmars.errors import Failure
 from protocol import limits, names, wire
-from protocol.mail.parcels import Kind, Parcel
+from protocol.parcels import Kind, Parcel
 from protocol.wire import Addresses, BadMessage, Id, Name, Record, Signed
 from sharing import keys
 from sharing.derive import Label, Randomness, digest

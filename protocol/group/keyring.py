@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from protocol import wire
-from protocol.mail.parcels import Parcel
+from protocol.parcels import Parcel
 from protocol.wire import BadMessage, Hash, Id, Record
 from sharing import keys
 from sharing.derive import Label, Randomness, digest

@@ -15,7 +15,7 @@ from protocol.group.entries import Admit, Entry, Event, Merge, Open, Remove
 from protocol.group.group import Group
 from protocol.group.keyring import Keyring, Past
 from protocol.group.succession import Succession
-from protocol.mail.parcels import Kind, Parcel
+from protocol.parcels import Kind, Parcel
 from protocol.wire import BadMessage, Signed
 from sharing.derive import Randomness
 from sharing.keys import Identity

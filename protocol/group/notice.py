@@ -6,8 +6,7 @@ from msgspec import Meta
 
 from protocol import limits, wire
 from protocol.group.succession import Succession, group_id, keeper_after
-from protocol.mail.mailbox import Rules
-from protocol.mail.parcels import Kind, Parcel
+from protocol.parcels import Kind, Parcel
 from protocol.wire import BadMessage, Hash, Id, Number, Record, Signed
 
 
@@ -39,8 +38,3 @@ class Notice(Record, frozen=True, tag=56):
         if self.succession == older.succession:
             return self.number >= older.number
         return self.succession[: len(older.succession)] == older.succession
-
-    def rules(self, signed: Signed) -> Rules:
-        pinned, refused = frozenset([signed.hash, *self.pinned]), frozenset(self.refused)
-        members, former = frozenset(self.members), dict(self.former)
-        return Rules(signed.signer, members, self.number, former, pinned, refused)

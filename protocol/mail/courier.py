@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from protocol import limits
 from protocol.mail.mailbox import Mailbox
-from protocol.mail.parcels import Kind, Parcel, Slip
 from protocol.messages import (
     Apply,
     Decline,
@@ -29,6 +28,7 @@ from protocol.messages import (
     Want,
     Welcome,
 )
+from protocol.parcels import Kind, Parcel, Slip
 from protocol.wire import BadMessage, Signed
 
 BURST = 16 << 20

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Protocol, Self
 
-from protocol.mail.parcels import ALLOWANCES, Kind, Slip
+from protocol.parcels import ALLOWANCES, Kind, Slip
 from protocol.wire import Signed
 
 _RECENCY = attrgetter("recency")

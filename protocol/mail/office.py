@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 from protocol.group.notice import Notice
 from protocol.mail.courier import Courier
-from protocol.mail.mailbox import Mailbox, Shelf
-from protocol.mail.parcels import Kind, Parcel, Slip
+from protocol.mail.mailbox import Mailbox, Rules, Shelf
 from protocol.messages import Apply, Decline, Offer, Post, Present, Reason, RollCall, Send, Want
+from protocol.parcels import Kind, Parcel, Slip
 from protocol.wire import BadMessage, Signed
 
 
@@ -139,7 +139,7 @@ class _Counter:
         for notice, slip, signed in sorted(notices, key=lambda each: _rank(*each[:2])):
             old = self._notice
             if not old or (_rank(notice, slip) > _rank(*old) and notice.supersedes(old[0])):
-                self._notice, best = (notice, slip), notice.rules(signed)
+                self._notice, best = (notice, slip), _rules(notice, slip)
         if best:
             self.mailbox.follow(best)
 
@@ -154,6 +154,12 @@ class _Counter:
             return []
         takers = (m for m, kinds in self.callers.items() if slip.kind in kinds and m != sender)
         return [send for member in takers for send in self.courier.offer(member, [slip])]
+
+
+def _rules(notice: Notice, slip: Slip) -> Rules:
+    members, former = frozenset(notice.members), dict(notice.former)
+    pinned, refused = frozenset([slip.hash, *notice.pinned]), frozenset(notice.refused)
+    return Rules(slip.author, members, notice.number, former, pinned, refused)
 
 
 def _rank(notice: Notice, slip: Slip) -> tuple[int, int, tuple[int, bytes]]:

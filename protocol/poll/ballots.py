@@ -10,7 +10,7 @@ from protocol.group.entries import Accuse
 from protocol.group.group import Group
 from protocol.group.keyring import Keyring
 from protocol.group.terms import Call, Term
-from protocol.mail.parcels import Kind, Parcel
+from protocol.parcels import Kind, Parcel
 from protocol.poll.count import Count
 from protocol.wire import BadMessage, Hash, Id, Record, Signed
 from sharing import releases

@@ -6,8 +6,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from protocol.limits import CATALOGUE
-from protocol.poll.positions import HASHED
+from protocol.limits import CATALOGUE, HASHED
 from sharing.derive import Label, digest
 
 

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+from protocol.limits import HASHED
 from sharing.derive import Label, digest
-
-HASHED = 8192
-"""The first so many positions are for names that the directory lacks."""
 
 
 class Directory(Protocol):

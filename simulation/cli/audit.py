@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import click
-from protocol.poll.votes import ANSWER_EPSILON as EPSILON
 
+from protocol.poll.votes import ANSWER_EPSILON as EPSILON
 from simulation import extras
 from simulation.cli import options
 from simulation.cli.attack import protocols_option

@@ -37,7 +37,7 @@ from protocol.group.entries import Member
 from protocol.limits import Pace
 from protocol.mail.mailbox import Mailbox, MemoryShelf
 from protocol.mail.office import PostOffice, Quota
-from protocol.mail.parcels import Kind, Parcel, Slip
+from protocol.parcels import Kind, Parcel, Slip
 from protocol.scoring.multiplier import Multiplier
 from protocol.wire import Signed, sign
 from simulation.harness import clear
@@ -55,15 +55,14 @@ PERIOD = 28 * limits.DAY
 """Every member has a draw due in each."""
 
 _GROUP = "simulation"
+_PARCELS = WeakValueDictionary[bytes, Signed]()
 
 
 class _SharedShelf(MemoryShelf):
     """Parties that hold the same parcel share one copy, or 1,000 members would need 4 GB."""
 
-    _copies = WeakValueDictionary[bytes, Signed]()
-
     def write(self, slip: Slip, parcel: Signed) -> None:
-        super().write(slip, self._copies.setdefault(slip.hash, parcel))
+        super().write(slip, _PARCELS.setdefault(slip.hash, parcel))
 
 
 class Cluster:
@@ -101,7 +100,7 @@ class Cluster:
         self._elapsed += hours * limits.HOUR
 
     async def next_period(self) -> None:
-        """Four weeks pass. Those who are online draw, and the count is renewed if they are enough."""
+        """Four weeks pass. Those who are online draw, and if they are enough, count again."""
         self._elapsed += PERIOD
         await self.settle()
 

@@ -1,4 +1,4 @@
-"""What a modified client can do: lie in its votes and answers, send bad shares, and spoil its uploads."""
+"""What a modified client can do: lie, send bad shares, and spoil its uploads."""
 
 import secrets
 from collections.abc import Collection, Mapping, Sequence

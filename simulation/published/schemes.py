@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import msgspec
-import trio
 from phe import PaillierPrivateKey, PaillierPublicKey
 
 from ppmars.errors import Failure

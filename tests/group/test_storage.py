@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from peer.node.device import Device
 
 from edge_sp.server import Stored
 from peer.group.state import State
-from peer.node.device import Device
 from ppmars import storage
 from ppmars.errors import Failure
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from protocol.answers import flip_rate
 
 from peer.recommending import poisson, training
-from protocol.answers import flip_rate
 
 FEW = [None, 0, 5, 1 << 127]
 ENTRIES = len(training.start(FEW)) // 4

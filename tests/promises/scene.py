@@ -4,11 +4,11 @@ from contextlib import asynccontextmanager, suppress
 
 import trio
 from msgspec.structs import replace
+from protocol.documents import Catalogue, Purpose
 
 from peer.group.standing import Standing
 from ppmars.errors import Failure
 from protocol import messages
-from protocol.documents import Catalogue, Purpose
 from protocol.messages import News, Propose
 from protocol.scoring.rounds import Round
 from protocol.wire import sign

@@ -5,14 +5,14 @@ import math
 import pytest
 import trio
 from msgspec.structs import replace
-from promises.scene import APPS, MAPS, OTHERS
-
 from peer.node.device import Device
+from promises.scene import APPS, MAPS, OTHERS
+from protocol.documents import Request
+
 from peer.recommending import ranking
 from peer.usage.profile import Profile
 from ppmars.errors import Failure
 from protocol import similarity, wire
-from protocol.documents import Request
 from protocol.messages import Collect, Order, Product, Upload
 from protocol.scoring.layouts import Scoring
 from sharing import paillier

@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 from promises.scene import OTHERS, USAGE
+from protocol.documents import Confirmation, Plan, Share
 
 from protocol import ceremony, wire
-from protocol.documents import Confirmation, Plan, Share
 from protocol.messages import (
     Checksum,
     Collect,

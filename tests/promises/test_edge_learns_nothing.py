@@ -4,16 +4,16 @@ import pytest
 import trio
 from msgspec.structs import replace
 from promises.scene import APPS, OTHERS, USAGE
+from protocol.documents import Confirmation, Membership, Request
 
 from peer.group import founder
 from peer.recommending import training
 from ppmars.errors import Failure
 from protocol import limits, wire
-from protocol.documents import Confirmation, Membership, Request
-from protocol.scoring.multiplier import Edge
 from protocol.limits import Pace
 from protocol.messages import Collect, Complain, Decline, Knock, Order, Product, Reason, Upload
 from protocol.scoring.layouts import Scoring
+from protocol.scoring.multiplier import Edge
 from protocol.wire import BadMessage, sign
 from sharing import paillier
 from sharing.keys import Identity, OneTimeKey

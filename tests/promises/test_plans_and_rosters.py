@@ -3,10 +3,10 @@
 import pytest
 from msgspec.structs import replace
 from promises.scene import MAPS, OTHERS, USAGE
+from protocol.documents import Location, Member, Plan, Purpose, Roster
 
 from peer.group import founder
 from protocol import limits
-from protocol.documents import Location, Member, Plan, Purpose, Roster
 from protocol.messages import (
     Confirm,
     Decline,

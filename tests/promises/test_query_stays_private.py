@@ -4,10 +4,10 @@ import pytest
 import trio
 from msgspec.structs import replace
 from promises.scene import APPS, CHESS, DIARY, MAPS, OTHERS, RADIO
+from protocol.documents import Request
 
 from ppmars.errors import Failure
 from protocol import wire
-from protocol.documents import Request
 from protocol.messages import Order, Product
 from sharing import paillier
 from simulation.harness.cluster import EDGE

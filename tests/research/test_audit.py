@@ -4,9 +4,9 @@ from functools import partial
 
 import pytest
 from click.testing import CliRunner
+from protocol.answers import answers, flip_rate
 
 import simulation
-from protocol.answers import answers, flip_rate
 from simulation import datasets
 from simulation.attacks.audit import private
 from simulation.attacks.audit.scene import Attack, Judged, Scene, bound, epsilon_shown, summary

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Self, TypeAlias
 
-from protocol.poll.votes import ANSWER_EPSILON as EPSILON
 from scipy.special import betaincinv
 
+from protocol.poll.votes import ANSWER_EPSILON as EPSILON
 from simulation.harness.clear import Usage
 
 VICTIMS = 4
