@@ -40,13 +40,12 @@ class Aliases:
                 bare[_squash(name)].add(name)
         pairs = set()
         for app, labels in self._labels.items():
-            if _is_bare(app):
-                continue
             words = [] if labels or names.is_listed(app) else _words(app)
             others = {name for one in (*self._spellings(app), *words) for name in bare.get(one, ())}
             # A source that wrote only the label has it filed under whichever app is listed so.
             others |= {names.key(label) for label in self._called(app)} & self._labels.keys()
-            pairs |= {(app, self.app(other)) for other in others if self.app(other) != app}
+            one = self.app(app)
+            pairs |= {(one, other) for other in map(self.app, others) if other != one}
         return pairs | {(other, app) for app, other in pairs}
 
     def _called(self, app: str) -> set[str]:
@@ -64,6 +63,9 @@ def _is_bare(name: str) -> bool:
 
 
 def _words(package: str) -> list[str]:
+    """Those that may name the app. A visit to a site is no use of an app, so a host has none."""
+    if names.pattern("website").fullmatch(package):
+        return []
     words = dict.fromkeys(map(_squash, package.split(".")))
     return [word for n, word in enumerate(words) if word not in _GENERIC and (n or len(word) > 2)]
 

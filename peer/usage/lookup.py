@@ -18,8 +18,10 @@ def to_hide(overview: Overview, typed: str) -> set[str]:
 
     A near miss is refused: taking it for a stranger would leave the intended app in view.
     """
-    if found := _mine(overview, typed) or _others(overview, typed):
+    if found := _mine(overview, typed):
         return found
+    if found := _others(overview, typed):
+        return found | {names.key(typed)}  # which a source would give it, if several share the name
     _refuse_near_miss(overview, typed)
     return {_key(typed)}
 
@@ -72,10 +74,11 @@ def _mine(overview: Overview, typed: str) -> set[str]:
 
 def _others(overview: Overview, typed: str) -> set[str]:
     """Apps that the directory or an imported index calls so."""
-    if names.is_listed(key := names.key(typed)):
+    if names.is_listed(key := names.key(typed)) or names.is_system(key):
         return {key}
     text = names.tidy(typed).casefold()
-    return {app for app, label in overview.labels.items() if text in (app, label.casefold())}
+    indexed = {app for app, label in overview.labels.items() if text in (app, label.casefold())}
+    return indexed | {entry.app for entry in directory.claimants(text)}
 
 
 def _spellings(overview: Overview) -> dict[str, set[str]]:

@@ -1,7 +1,8 @@
 """One name per app: members' data lines up only on a shared key.
 
 An app that the directory lists goes by its id there. Of the rest, a package name stays as it is,
-and any other name is folded. Every function here is the same on every device.
+and any other name is folded; one that would then be taken for a listed app keeps its scheme, as in
+`formula:hey`. Every function here is the same on every device.
 """
 
 import hashlib
@@ -21,7 +22,14 @@ WEBSITE = "website"
 _DESKTOP_SUFFIX = re.compile(r"\.(exe|appimage)[_-]*$", re.IGNORECASE)
 _BRAND = re.compile(r"[^.]+\.(com|net|org|io|js)")  # Booking.com is a label, not a package
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
-_STEAM = re.compile(r"steam:(\d+)")
+_PLATFORMS = {
+    **dict.fromkeys(("exe", "winget", "scoop"), ("windows", "cli")),
+    **dict.fromkeys(("cask", "bundle"), ("macos",)),
+    **dict.fromkeys(("desktop", "flatpak", "deb"), ("linux", "cli")),
+    **dict.fromkeys(("formula", "command"), ("cli",)),
+    **{scheme: (scheme,) for scheme in ("android", "steam", "vscode")},
+}
+"""Where the apps of each scheme run."""
 
 
 @lru_cache(maxsize=4096)
@@ -32,11 +40,17 @@ def key(name: str, scheme: str | None = None) -> str:
     """
     text = tidy(name)
     folded = fold(text)
-    if game := _STEAM.fullmatch(f"steam:{folded}" if scheme == "steam" else folded):
-        return directory.find(game[1], "steam") or _shorten(game[0])
-    found = (scheme and directory.find(text, scheme)) or directory.find(text)
-    found = found or directory.find(folded) or directory.find(folded.replace("-", ""))
-    if found and not _mistaken(text, found):
+    stored, _, identifier = folded.partition(":")
+    if stored in _PLATFORMS and identifier[:1].isalnum() and not is_listed(text):
+        return directory.find(identifier, stored) or _shorten(folded)
+    scheme = scheme or ("exe" if text.lower().endswith(".exe") else None)
+    found = scheme and directory.find(text, scheme)
+    if not found:
+        spellings = text, folded, folded.replace("-", "")
+        found = next(filter(None, map(directory.find, spellings)), None)
+        if scheme == "steam" or (scheme and found and _is_namesake(folded, scheme, found)):
+            return folded and _shorten(f"{scheme}:{folded}")
+    if found and (scheme == "steam" or not _mistaken(text, found)):
         return found
     if PACKAGE.fullmatch(text) and not (_DESKTOP_SUFFIX.search(text) or _BRAND.fullmatch(text)):
         return _shorten(text)
@@ -102,11 +116,22 @@ def pattern(name: str, topic: str | None = None) -> re.Pattern[str]:
     return re.compile("|".join(listed), re.IGNORECASE)
 
 
+def _is_namesake(folded: str, scheme: str, found: str) -> bool:
+    """Whether an app that was found by name alone is another: the command `hey` is no mail app.
+
+    In doubt a sensitive app is the same one, since it then stays hidden.
+    """
+    listed = entry(found)
+    if not listed or listed.category in directory.SENSITIVE or "." in folded:
+        return False
+    return not (_mistaken(folded, found) or {*listed.platforms} & {*_PLATFORMS[scheme]})
+
+
 def _mistaken(text: str, found: str) -> bool:
     """Among so many entries, some app is called Dock or Unknown, and some game has the id 2048."""
-    if text == found:
-        return False
     folded = fold(text)
+    if text == found or "." in folded:
+        return False
     if folded.isdecimal():
         return fold(label(found)) != folded
     return "launcher" not in folded and bool(pattern("system").fullmatch(folded))

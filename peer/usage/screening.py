@@ -19,8 +19,10 @@ def why_hidden(
 ) -> WhyHidden | None:
     """None for a harmless app. `labels` and `categories` are what my own sources say of it."""
     entry = names.entry(app)
-    if entry and entry.category in directory.SENSITIVE:
-        return cast(WhyHidden, entry.category)
+    # A name that several listed apps share has no entry, and may be any of them.
+    for listed in [entry] if entry else directory.claimants(app):
+        if listed.category in directory.SENSITIVE:
+            return cast(WhyHidden, listed.category)
     given = _folded(categories)
     if why := _topic("categories", given):
         return why

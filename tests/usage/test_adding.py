@@ -34,7 +34,11 @@ def test_adding_lets_in_nothing_that_is_hidden(me):
 
 @pytest.mark.parametrize(
     ("typed", "cause"),
-    [("firefx", "Did you mean Firefox?"), ("explorer.exe", "part of a system")],
+    [
+        ("firefx", "Did you mean Firefox?"),
+        ("MoMo", "Give one of: com.immomo.momo, "),
+        ("explorer.exe", "part of a system"),
+    ],
 )
 def test_a_slip_adds_nothing(me, typed, cause):
     assert cause in me.run("add", "Chrome", typed, status=1)

@@ -74,6 +74,17 @@ def test_a_word_of_an_unlisted_package_is_enough_to_hide_but_not_to_join(me):
     assert me.profile().trust == {}
 
 
+def test_a_program_that_only_shares_a_hidden_app_s_name_is_hidden_too(me):
+    me.run("hide", "Google Maps")
+    me.take('brew "google-maps"\nbrew "git"\n', name="Brewfile")
+    assert me.apps()["formula:google-maps"]["why_hidden"] == "chosen"
+
+
+def test_a_site_is_not_the_app_of_that_name(me):
+    both(me, "app,minutes\nwombatnotes.com,50\n")
+    assert me.profile().trust == {"wombat-notes": 1}
+
+
 def test_a_sensitive_package_keeps_its_label_hidden(me):
     both(me, f"app,label,minutes,category\n{PACKAGE},Wombat Notes,50,Dating\n")
     assert me.profile().trust == {}

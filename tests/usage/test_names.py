@@ -5,7 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from peer import directory
+from peer.directory import keys
 from peer.usage import names
+
+SCHEMES = sorted(keys.SCHEMES)
 
 
 def canonical(name):
@@ -43,6 +46,13 @@ def test_what_is_not_an_app_is_left_out(name):
     assert canonical(name) is None
 
 
+@given(
+    st.text() | st.sampled_from(["hey", "Zen.exe", "570", "exe:", "dock"]), st.sampled_from(SCHEMES)
+)
+def test_a_key_is_final_whatever_its_scheme(name, scheme):
+    assert names.key(app := names.key(name, scheme)) == app
+
+
 @given(st.text() | st.text(min_size=130) | st.text("aZ._- ex", max_size=20))
 def test_canonical_names_are_short_printable_and_final(name):
     if (app := canonical(name)) is not None:
@@ -72,6 +82,9 @@ def test_every_id_of_the_directory_is_its_own_key():
         ("Google Chrome", "exe", "com.android.chrome"),
         ("999999999", "steam", "steam:999999999"),
         ("No Such Program.exe", "exe", "no-such-program"),
+        ("hey", "formula", "formula:hey"),  # a load tester, and not the mail app HEY
+        ("fizz", "formula", "formula:fizz"),
+        ("Grindr.exe", None, "com.grindrapp.android"),
     ],
 )
 def test_an_identifier_is_looked_up_in_its_scheme(name, scheme, app):

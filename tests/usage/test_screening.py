@@ -18,6 +18,7 @@ def reasons(me):
         (FIREFOX, (), None),
         ("com.tinder", (), "dating"),
         ("org.example.a", (), "unlisted"),
+        ("org.mixxx.Mixxx", (), None),
         ("org.example.updating", ("Internet",), None),
         ("org.example.a", ("public.app-category.developer-tools",), None),
         ("org.example.a", ("GTK", "AudioVideo"), None),
@@ -48,6 +49,12 @@ def test_no_category_of_a_source_lets_in_what_the_directory_calls_sensitive():
     entries = map(directory.at, range(directory.size()))
     sensitive = [entry for entry in entries if entry.category in directory.SENSITIVE]
     assert {why_hidden(entry.app, (), ("Games",)) for entry in sensitive} == directory.SENSITIVE
+
+
+def test_a_label_that_a_sensitive_app_shares_stays_hidden(me):
+    (row,) = me.take("app,minutes,category\nMoMo,15,Tools\n").values()
+    assert (row["app"], row["listed"]) == ("momo", False)
+    assert row["why_hidden"] in ("dating", "finance")
 
 
 def test_a_label_from_any_source_can_hide_an_app(me):
