@@ -70,9 +70,9 @@ def told(group: str | None, as_json: bool) -> None:
         real, decoys = ([v.label for v in sent.votes if v.decoy is d] for d in (False, True))
         paragraph(
             f"Ballots: {len(sent.ballots)}, the last {age(sent.ballots[-1])}. A ballot is split "
-            f"among the seats ({', '.join(sent.seats) or 'none now'}). No one of them, and no edge, can "
-            f"read it; {sent.collusion} seats together could. The group sees only totals of two "
-            "or more."
+            f"among the seats ({', '.join(sent.seats) or 'none now'}). No one of them, and no "
+            f"edge, can read it; {sent.collusion} seats together could. The group sees only totals "
+            "of two or more."
         )
         paragraph(f"Votes for my apps ({len(real)}):", real)
         named = [label for label in decoys if label]

@@ -134,9 +134,9 @@ class _Counter:
         notices = []
         for signed in parcels:
             with suppress(BadMessage):
-                notices.append((Notice.read(signed), Slip.of(signed, signed.peek(Parcel)), signed))
+                notices.append((Notice.read(signed), Slip.of(signed, signed.peek(Parcel))))
         best = None
-        for notice, slip, signed in sorted(notices, key=lambda each: _rank(*each[:2])):
+        for notice, slip in sorted(notices, key=lambda each: _rank(*each)):
             old = self._notice
             if not old or (_rank(notice, slip) > _rank(*old) and notice.supersedes(old[0])):
                 self._notice, best = (notice, slip), _rules(notice, slip)
