@@ -12,58 +12,49 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from protocol.answers import answers
 
-from peer.recommending import preference, ranking, training
+from peer.recommending import preference, ranking
 from peer.recommending.permissions import VOCABULARY, resources
 from peer.usage.profile import Profile
 from ppmars.console import print_table
-from protocol.scoring.similarity import sums_in_the_clear
 from simulation import datasets, groups
 from simulation.experiments import metrics, report
 from simulation.harness import clear
 from simulation.quality import factor_models
 
 
-def live_poisson(rows, trust, bits):
-    model = training.start(bits)
-    for _ in range(training.STEPS):
-        sums = np.sum([training.contribute(model, row, bits) for row in rows], axis=0)
-        model = training.step(model, sums.tolist(), len(rows), bits)
-    return training.scores(model, trust, bits)
-
-
-def trial(usage, known, members, rng, poisson):
+def trial(usage, directory, known, members, rng, poisson):
     """Each method's nDCG@10, and how many resources an app on its list asks for."""
-    group = {user: usage[user] for user in groups.at_random(usage, members, rng)}
-    requester, used = next(iter(group.items()))
-    held_out = set(rng.sample(list(used), round(len(used) / 5)))
-    own = {app: 1.0 for app in used if app not in held_out}
-    others = clear.devices(group, requester, rng.getrandbits(64))
-    apps = clear.census(others)
-    if own.keys() >= set(apps):
+    used = {user: usage[user] for user in groups.at_random(usage, members, rng)}
+    requester, *others = used
+    held_out = set(rng.sample(list(used[requester]), round(len(used[requester]) / 5)))
+    own = {app: 1.0 for app in used[requester] if app not in held_out}
+    group = clear.ClearGroup(directory, rng.getrandbits(64))
+    group.draw(used | {requester: own})
+    group.tally()
+    rows = group.answers(others)
+    default = dict(group.listed(requester, group.lifts(requester, rows)))
+    if not known.keys() & default:
         return  # No method has anything to list.
-    rows, bits = [answers(*device, apps) for device in others], [known[app] for app in apps]
-    default = ranking.scores(own, apps, sums_in_the_clear(ranking.query(own, apps), rows))
     methods = {"without permissions": default}
     if poisson:
-        trust = [own.get(app, 0.0) for app in apps]
-        methods["Poisson without permissions"] = live_poisson(rows, trust, [None] * len(apps))
-        methods["Poisson"] = live_poisson(rows, trust, bits)
+        bits = [known.get(group.positions.app(position)) for position in group.count.catalogue]
+        for name, told in (("Poisson without permissions", None), ("Poisson", bits)):
+            lifts = group.poisson_lifts(requester, rows, told)
+            methods[name] = dict(group.listed(requester, lifts))
     else:
         names = {
             app: frozenset(name for n, name in enumerate(VOCABULARY) if known[app] >> n & 1)
             for app in own
         }
-        profile = Profile(own, frozenset(own), names)
+        profile, bits = Profile(own, frozenset(own), names), [known.get(app) for app in default]
         for weight in (preference.WEIGHT, 0.05, 0.1):
-            methods[f"preference at {weight:.0%}"] = preference.adjust(
-                default, bits, profile, weight
-            )
+            adjusted = preference.adjust(list(default.values()), bits, profile, weight)
+            methods[f"preference at {weight:.0%}"] = dict(zip(default, adjusted, strict=True))
     for name, scores in methods.items():
-        listed = [app for app, _ in ranking.ranked(apps, scores, own)[:10]]
-        asked = np.mean([len(resources(known[app])) for app in listed])
-        yield name, (metrics.at_top(listed, held_out, 10, len(apps))["ndcg"], asked)
+        listed = [app for app, _ in ranking.ranked(scores, own)[:10]]
+        asked = np.mean([len(resources(known[app])) for app in listed if app in known])
+        yield name, (metrics.at_top(listed, held_out, 10, len(known))["ndcg"], asked)
 
 
 def main():
@@ -81,11 +72,11 @@ def main():
         for user, own in datasets.load(options.data).items()
         if len(covered := {a: n for a, n in own.items() if a in known}) >= factor_models.LEAST_APPS
     }
-    rng, rows = Random(options.seed), []
+    rng, directory, rows = Random(options.seed), clear.directory_of(usage), []
     for members in options.members:
         results = defaultdict(list)
         for _ in range(options.trials):
-            for name, measures in trial(usage, known, members, rng, options.poisson):
+            for name, measures in trial(usage, directory, known, members, rng, options.poisson):
                 results[name].append(measures)
         for name, measures in results.items():
             ndcg, asked = np.transpose(measures)

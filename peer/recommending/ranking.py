@@ -31,7 +31,7 @@ _SAMPLE = 2048
 
 _SIZE_DISCOUNT = 0.77
 """How much of the overlap that a member's number of apps explains is taken off."""
-_GAIN = 0.24
+_GAIN = 0.22
 """How far likeness moves an app from its share of users."""
 
 _BAR, _BLUR = 1.1, 0.2
@@ -143,7 +143,7 @@ def lifts(count: Count, trust: Mapping[int, float], sums: Sums, noise: Random) -
     gain = _GAIN * evidence / (sums.similarity / m + 2.5 * QUERY_BOUND)
     scales = [gain / max(count.votes[at] * m / count.members, 1) ** 0.6 for at in count.catalogue]
     exact = {
-        at: (scale * each, scale * sway * (1 + m / 800))
+        at: (scale * each, scale * sway)
         for at, scale, each in zip(count.catalogue, scales, likeness, strict=True)
     }
     return blurred(exact, noise)

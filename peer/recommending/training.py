@@ -31,8 +31,8 @@ SETTINGS = Settings(4, Prior(1.3), Prior(1.5), Prior(1.5), background=flip_rate(
 ROUNDS = 10
 """Members keep nothing between steps, so each fits its u afresh, in this many rounds."""
 
-_GAIN = 1.0
-_SWAY = 1.0
+_SWAY = 1.4
+"""Fitted so that asking with and without a member shows as little as it does in scoring."""
 
 _WIRE = np.dtype("<f4")
 _LEAST, _MOST = 2.0**-30, 2.0**30
@@ -46,7 +46,7 @@ def width(apps: int) -> int:
 
 def start(permissions: Permissions) -> bytes:
     """Requester: the first model, the same for everyone with this catalogue."""
-    return _pack(poisson.initial(_mixture(tuple(permissions)), SETTINGS))
+    return _pack(poisson.initial(_mixture(tuple(permissions)), SETTINGS), 1)
 
 
 def contribute(model: bytes, row: Sequence[bool], permissions: Permissions) -> list[int]:
@@ -67,7 +67,7 @@ def step(model: bytes, sums: Sequence[int], members: int, permissions: Permissio
     clipped = [min(max(total, 0), members * BOUND) for total in sums]
     fractions = np.reshape(clipped, (-1, SETTINGS.factors)) / BOUND
     totals = poisson.Sums(fractions[:-1], fractions[-1] * _ceiling(current))
-    return _pack(poisson.global_step(current, totals))
+    return _pack(poisson.global_step(current, totals), members)
 
 
 def scores(model: bytes, trust: Sequence[float], permissions: Permissions) -> list[float]:
@@ -87,11 +87,13 @@ def lifts(
     own = np.array(scores(model, [trust.get(position, 0.0) for position in catalogue], permissions))
     usual = np.array(scores(model, shares.tolist(), permissions))
     usual *= own.sum() / usual.sum()
-    # The model hides its members' weights. Had one member caused every difference, it would have
-    # spread them over about as many apps as a member has.
-    sway = np.sqrt(np.sum((own - usual) ** 2) / max(np.sum(shares * (1 - shares)), 1))
-    scales = _GAIN * shares.sum() / (own.sum() * shares)
-    exact = zip((scales * (own - usual)).tolist(), (scales * sway * _SWAY).tolist(), strict=True)
+    # The model hides its members' likeness, so the sway is estimated. Had one member caused every
+    # difference, it would have spread them over about as many apps as a member has. The more
+    # members share a factor, the less of them one can have caused.
+    spread = np.sqrt(np.sum((own - usual) ** 2) / max(np.sum(shares * (1 - shares)), 1))
+    sway = _SWAY * spread / np.frombuffer(model, _WIRE)[-1] ** 0.27
+    scales = shares.sum() / (own.sum() * shares)
+    exact = zip((scales * (own - usual)).tolist(), (scales * sway).tolist(), strict=True)
     return ranking.blurred(dict(zip(catalogue, exact, strict=True)), noise)
 
 
@@ -106,16 +108,19 @@ def _mixture(permissions: tuple[int | None, ...]) -> Array:
     return poisson.mixture(permissions, LEVEL)
 
 
-def _pack(model: Model) -> bytes:
-    return np.vstack([model.function, model.privacy]).clip(_LEAST, _MOST).astype(_WIRE).tobytes()
+def _pack(model: Model, members: int) -> bytes:
+    """v, p, and last the number of members that they were trained on."""
+    entries = np.append(np.vstack([model.function, model.privacy]), members)
+    return entries.clip(_LEAST, _MOST).astype(_WIRE).tobytes()
 
 
 def _unpack(model: bytes, permissions: Permissions) -> Model:
     mixture = _mixture(tuple(permissions))
-    if len(model) != sum(mixture.shape) * SETTINGS.factors * _WIRE.itemsize:
+    if len(model) != (sum(mixture.shape) * SETTINGS.factors + 1) * _WIRE.itemsize:
         raise ValueError("the model does not fit the catalogue")
-    entries = np.frombuffer(model, _WIRE).reshape(-1, SETTINGS.factors)
+    entries = np.frombuffer(model, _WIRE)
     if not np.all((entries >= _LEAST) & (entries <= _MOST)):
         raise ValueError("the model has an entry out of range")
-    function, privacy = np.split(entries.astype(np.float64), [len(mixture)])
+    rows = entries[:-1].astype(np.float64).reshape(-1, SETTINGS.factors)
+    function, privacy = np.split(rows, [len(mixture)])
     return Model(SETTINGS, mixture, function, privacy)

@@ -50,7 +50,7 @@ def test_no_method_sees_the_held_out_apps():
     pytest.importorskip("implicit")
     usage = {str(user): {f"{user}.{app}": 1 for app in range(10)} for user in range(8)}
     rows = Evaluation(usage, methods=[*methods.PRIVATE, *methods.OPEN]).run([8], 3, jobs=1)
-    assert [row["ndcg"] for row in rows] == [0] * 6
+    assert [row["ndcg"] for row in rows] == [0] * 7
 
 
 def test_every_method_finds_clear_tastes():
@@ -62,14 +62,29 @@ def test_every_method_finds_clear_tastes():
 
 
 @pytest.mark.skipif(not LSAPP.exists(), reason="needs the LSApp data")
-def test_quality_on_real_usage():
+@pytest.mark.parametrize(("members", "share"), [(4, 0.8), (6, 0.9), (10, 0.92), (30, 0.92)])
+def test_quality_on_real_usage(members, share):
     usage = eligible(datasets.load(LSAPP), 10, 30)
-    private, _ = Evaluation(usage, methods=["private", "ridge"]).run([30], 200, jobs=1)
-    assert private["of_ridge"] > 0.92
+    private, _ = Evaluation(usage, methods=["private", "ridge"]).run([members], 100, jobs=1)
+    assert private["of_ridge"] > share
+    assert private["unused"] <= 0.05
+    assert private["empty"] <= 0.1
+
+
+def test_with_no_app_in_common_lists_are_empty_or_decoys():
+    usage = {str(user): {f"{user}.{app}": 1 for app in range(10)} for user in range(8)}
+    young, old = (
+        Evaluation(usage, methods=["offline", "most-used"], age=age).run([4], 20, jobs=1)
+        for age in (0, 730)
+    )
+    assert 0.3 < young[0]["empty"] < 1
+    assert young[0]["unused"] > 0.7
+    assert old[0]["shown"] > young[0]["shown"]
+    assert (young[1]["shown"], young[1]["empty"], young[1]["unused"]) == (10, 0, 0)
 
 
 def test_json_csv_and_the_page_hold_one_sweep(tmp_path):
-    flags = ["--jobs", "1", "--epsilon", "0.1,3", "--top", "1,5", "--censuses", "2"]
+    flags = ["--jobs", "1", "--epsilon", "0.1,3", "--top", "1,5", "--age", "7"]
     rows = json.loads(evaluate(*flags, "--json").stdout)["rows"]
     assert [(row["method"], row["epsilon"], row["top"]) for row in rows[:5]] == [
         ("private", 0.1, 1),
@@ -90,6 +105,7 @@ def test_json_csv_and_the_page_hold_one_sweep(tmp_path):
     [
         (["--members", "10,x"], 2, "--members"),
         (["--epsilon", "nan"], 2, "--epsilon"),
+        (["--vote-epsilon", "nan"], 2, "--vote-epsilon"),
         (["--json", "--csv"], 2, "one of"),
         (["--report", "no/such/folder.html"], 2, "not a folder"),
         (["--permissions", __file__], 2, "--members does not go with"),

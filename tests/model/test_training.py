@@ -1,13 +1,15 @@
 import subprocess
 import sys
+from random import Random
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from protocol.answers import flip_rate
 
 from peer.recommending import poisson, training
+from protocol.poll.count import Count
+from protocol.poll.votes import ANSWER_EPSILON, flip_rate
 
 FEW = [None, 0, 5, 1 << 127]
 ENTRIES = len(training.start(FEW)) // 4
@@ -19,7 +21,7 @@ def group(members, apps):
     liked = (np.arange(members)[:, None] + np.arange(apps)) % 2 == 0
     rows = liked & (random.random(liked.shape) < 0.5)
     bits = [None, *random.integers(2**23, size=apps - 1).tolist()]
-    return rows ^ (random.random(rows.shape) < flip_rate()), bits
+    return rows ^ (random.random(rows.shape) < flip_rate(ANSWER_EPSILON)), bits
 
 
 def train(rows, bits):
@@ -51,6 +53,15 @@ def test_one_model_serves_each_requesters_own_taste():
         trust = [float(app < 20 and app % 2 == taste) for app in range(60)]
         best = np.argsort(training.scores(model, trust, bits)[20:])[-10:]
         assert set(best % 2) == {taste}
+
+
+def test_lifts_follow_the_requesters_taste():
+    rows, bits = group(60, 60)
+    count = Count(b"", 60, 60, 0, 0, dict(enumerate(rows.sum(axis=0).tolist())))
+    trust = dict.fromkeys(range(0, 20, 2), 1.0)
+    lifts = training.lifts(train(rows, bits), count, trust, bits, Random(1))
+    assert sum(lifts[app] > 0 for app in range(20, 60, 2)) > 15
+    assert all(-2.5 <= lifts[app] <= 0 for app in range(1, 60, 2))
 
 
 def test_a_requester_without_apps_gets_the_most_used():
@@ -86,6 +97,8 @@ def test_false_sums_leave_a_model_that_members_accept(totals):
     for _ in range(training.STEPS):
         model = training.step(model, [share] * 4 * factors + [user] * factors, 1000, FEW)
     assert np.isfinite(training.scores(model, [1.0] * 4, FEW)).all()
+    count = Count(b"", 4, 4, 0, 0, dict.fromkeys(range(4), 4))
+    assert all(abs(x) <= 2.5 for x in training.lifts(model, count, {}, FEW, Random(1)).values())
 
 
 def test_sums_for_another_catalogue_are_refused():
