@@ -31,9 +31,6 @@ SETTINGS = Settings(4, Prior(1.3), Prior(1.5), Prior(1.5), background=flip_rate(
 ROUNDS = 10
 """Members keep nothing between steps, so each fits its u afresh, in this many rounds."""
 
-_SWAY = 1.4
-"""Fitted so that asking with and without a member shows as little as it does in scoring."""
-
 _WIRE = np.dtype("<f4")
 _LEAST, _MOST = 2.0**-30, 2.0**30
 """Within these, no model can make a member's arithmetic overflow or divide by zero."""
@@ -46,7 +43,7 @@ def width(apps: int) -> int:
 
 def start(permissions: Permissions) -> bytes:
     """Requester: the first model, the same for everyone with this catalogue."""
-    return _pack(poisson.initial(_mixture(tuple(permissions)), SETTINGS), 1)
+    return _pack(poisson.initial(_mixture(tuple(permissions)), SETTINGS), np.ones(SETTINGS.factors))
 
 
 def contribute(model: bytes, row: Sequence[bool], permissions: Permissions) -> list[int]:
@@ -67,33 +64,24 @@ def step(model: bytes, sums: Sequence[int], members: int, permissions: Permissio
     clipped = [min(max(total, 0), members * BOUND) for total in sums]
     fractions = np.reshape(clipped, (-1, SETTINGS.factors)) / BOUND
     totals = poisson.Sums(fractions[:-1], fractions[-1] * _ceiling(current))
-    return _pack(poisson.global_step(current, totals), members)
-
-
-def scores(model: bytes, trust: Sequence[float], permissions: Permissions) -> list[float]:
-    """Requester: the rate x of each app, under a u fitted to its true trust."""
-    current = _unpack(model, permissions)
-    user, _ = poisson.user_step(current, np.array([trust], dtype=np.float64), rounds=ROUNDS)
-    rates: list[float] = (current.apps() @ user[0]).tolist()
-    return rates
+    # A factor has about so many members, and the yes of one adds 1 / (the sum of u + 1) to its v.
+    sizes = members * (totals.shares.sum(axis=0) + 1) / (totals.shares.sum() + SETTINGS.factors)
+    sways = np.sqrt(sizes) / (totals.users + 1 / SETTINGS.app.scale)
+    return _pack(poisson.global_step(current, totals), sways)
 
 
 def lifts(
     model: bytes, count: Count, trust: Mapping[int, float], permissions: Permissions, noise: Random
 ) -> dict[int, float]:
     """Requester: as `ranking.lifts`, from its own rates against those of an average member."""
-    catalogue = count.catalogue
+    current, catalogue = _unpack(model, permissions), count.catalogue
     shares = np.array([count.votes[position] for position in catalogue]) / count.members
-    own = np.array(scores(model, [trust.get(position, 0.0) for position in catalogue], permissions))
-    usual = np.array(scores(model, shares.tolist(), permissions))
-    usual *= own.sum() / usual.sum()
-    # The model hides its members' likeness, so the sway is estimated. Had one member caused every
-    # difference, it would have spread them over about as many apps as a member has. The more
-    # members share a factor, the less of them one can have caused.
-    spread = np.sqrt(np.sum((own - usual) ** 2) / max(np.sum(shares * (1 - shares)), 1))
-    sway = _SWAY * spread / np.frombuffer(model, _WIRE)[-1] ** 0.27
-    scales = shares.sum() / (own.sum() * shares)
-    exact = zip((scales * (own - usual)).tolist(), (scales * sway).tolist(), strict=True)
+    rows = np.array([[trust.get(position, 0.0) for position in catalogue], shares])
+    users, apps = poisson.user_step(current, rows, rounds=ROUNDS)[0], current.apps()
+    own, usual = users / (users @ apps.sum(axis=0))[:, None]
+    sway = np.linalg.norm((own - usual) * np.frombuffer(model, _WIRE)[-SETTINGS.factors :])
+    scales = shares.sum() / shares
+    exact = zip((scales * (apps @ (own - usual))).tolist(), (scales * sway).tolist(), strict=True)
     return ranking.blurred(dict(zip(catalogue, exact, strict=True)), noise)
 
 
@@ -108,19 +96,18 @@ def _mixture(permissions: tuple[int | None, ...]) -> Array:
     return poisson.mixture(permissions, LEVEL)
 
 
-def _pack(model: Model, members: int) -> bytes:
-    """v, p, and last the number of members that they were trained on."""
-    entries = np.append(np.vstack([model.function, model.privacy]), members)
-    return entries.clip(_LEAST, _MOST).astype(_WIRE).tobytes()
+def _pack(model: Model, sways: Array) -> bytes:
+    """v, p, and a last row for `lifts`: how far the members of each factor sway its v."""
+    rows = np.vstack([model.function, model.privacy, sways])
+    return rows.clip(_LEAST, _MOST).astype(_WIRE).tobytes()
 
 
 def _unpack(model: bytes, permissions: Permissions) -> Model:
     mixture = _mixture(tuple(permissions))
-    if len(model) != (sum(mixture.shape) * SETTINGS.factors + 1) * _WIRE.itemsize:
+    if len(model) != (sum(mixture.shape) + 1) * SETTINGS.factors * _WIRE.itemsize:
         raise ValueError("the model does not fit the catalogue")
-    entries = np.frombuffer(model, _WIRE)
+    entries = np.frombuffer(model, _WIRE).reshape(-1, SETTINGS.factors)
     if not np.all((entries >= _LEAST) & (entries <= _MOST)):
         raise ValueError("the model has an entry out of range")
-    rows = entries[:-1].astype(np.float64).reshape(-1, SETTINGS.factors)
-    function, privacy = np.split(rows, [len(mixture)])
+    function, privacy = np.split(entries[:-1].astype(np.float64), [len(mixture)])
     return Model(SETTINGS, mixture, function, privacy)

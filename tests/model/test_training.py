@@ -33,6 +33,12 @@ def train(rows, bits):
     return model
 
 
+def rates(model, trust, bits):
+    trained = training._unpack(model, bits)
+    user, _ = poisson.user_step(trained, np.array([trust]), rounds=training.ROUNDS)
+    return trained.apps() @ user[0]
+
+
 @pytest.mark.parametrize(("members", "apps"), [(3, 1), (30, 100), (12, 256)])
 def test_integer_sums_train_as_floating_point_does(members, apps):
     rows, bits = group(members, apps)
@@ -42,7 +48,7 @@ def test_integer_sums_train_as_floating_point_does(members, apps):
         model = poisson.global_step(model, sums)
     trust = np.random.default_rng(0).random((1, apps)) ** 4
     user, _ = poisson.user_step(model, trust, rounds=training.ROUNDS)
-    found = training.scores(train(rows, bits), trust[0].tolist(), bits)
+    found = rates(train(rows, bits), trust[0].tolist(), bits)
     assert found == pytest.approx(model.apps() @ user[0], rel=1e-3)
 
 
@@ -51,7 +57,7 @@ def test_one_model_serves_each_requesters_own_taste():
     model = train(rows, bits)
     for taste in (0, 1):
         trust = [float(app < 20 and app % 2 == taste) for app in range(60)]
-        best = np.argsort(training.scores(model, trust, bits)[20:])[-10:]
+        best = np.argsort(rates(model, trust, bits)[20:])[-10:]
         assert set(best % 2) == {taste}
 
 
@@ -66,7 +72,7 @@ def test_lifts_follow_the_requesters_taste():
 
 def test_a_requester_without_apps_gets_the_most_used():
     rows = np.array([[True, member < 5, member < 1] for member in range(10)])
-    first, second, third = training.scores(train(rows, [0] * 3), [0.0] * 3, [0] * 3)
+    first, second, third = rates(train(rows, [0] * 3), [0.0] * 3, [0] * 3)
     assert first > second > third
 
 
@@ -96,7 +102,7 @@ def test_false_sums_leave_a_model_that_members_accept(totals):
     factors = training.SETTINGS.factors
     for _ in range(training.STEPS):
         model = training.step(model, [share] * 4 * factors + [user] * factors, 1000, FEW)
-    assert np.isfinite(training.scores(model, [1.0] * 4, FEW)).all()
+    assert np.isfinite(rates(model, [1.0] * 4, FEW)).all()
     count = Count(b"", 4, 4, 0, 0, dict.fromkeys(range(4), 4))
     assert all(abs(x) <= 2.5 for x in training.lifts(model, count, {}, FEW, Random(1)).values())
 
