@@ -1,8 +1,8 @@
 """Members who lie to push five bad apps into others' lists: section 5.2.7 of the paper.
 
 All three protocols meet the same groups, targets and attackers, on the `clear` transport. Each
-period has one request; in the live protocol it also has one count, and ends with the next draw on
-the calendar.
+period has one request; in the live protocol it also has one count, and lasts the four weeks
+from one draw to the next.
 """
 
 import statistics
@@ -15,7 +15,7 @@ from random import Random
 from typing import Any, TypeAlias
 
 from ppmars.errors import Failure
-from protocol.limits import YESES
+from protocol.limits import WEEK, YESES
 from simulation import groups
 from simulation.choices import ATTACKS, PROTOCOLS
 from simulation.experiments import metrics
@@ -144,11 +144,11 @@ def _private(periods: Sequence[Period], seed: int) -> Iterator[Listed]:
     for period in periods:
         directory.add(app for apps in [*period.usage.values(), period.inflate] for app in apps)
     group = ClearGroup(directory, seed)
-    for period, now in zip(periods, clear.calendar(), strict=False):
+    for number, period in enumerate(periods):
         requester, *others = period.usage
         lies = {group.positions.of(app): False for app in period.deflate}
         lies |= {group.positions.of(app): True for app in period.inflate}
-        group.draw(period.usage, now)
+        group.draw(period.usage, number * 4 * WEEK)
         group.tally({liar: _ballot(group.votes[liar].yeses, lies) for liar in period.liars})
         rows = dict(group.answers(others))
         for liar in period.liars:

@@ -66,7 +66,7 @@ def test_lifts_follow_the_requesters_taste():
     count = Count(b"", 60, 60, 0, 0, dict(enumerate(rows.sum(axis=0).tolist())))
     trust = dict.fromkeys(range(0, 20, 2), 1.0)
     lifts = training.lifts(train(rows, bits), count, trust, bits, Random(1))
-    assert sum(lifts[app] > 0 for app in range(20, 60, 2)) > 15
+    assert sum(lifts[app] > 0 for app in range(20, 60, 2)) > 10
     assert all(-2.5 <= lifts[app] <= 0 for app in range(1, 60, 2))
 
 

@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 import simulation
+from protocol.limits import YESES
 from simulation import datasets
 from simulation.attacks import lying as attack
 from simulation.attacks.lying import Experiment, Period, accuracy
@@ -37,6 +38,17 @@ def test_the_quick_periods_equal_those_of_real_parties(protocol):
     before, after = simulation.run(real, "memory")
     assert [before, after] == [[app for app, _ in listed] for listed in quick]
     assert "org.example.junk" in set(after) - set(before)
+
+
+def test_a_liar_has_one_vote_for_an_app_and_no_more_than_a_ballot_holds():
+    usage, junk = datasets.generate(8, 1), [f"junk{n}" for n in range(1500)]
+
+    def pushed(liars, apps):
+        (listed,) = attack.lists("private", [Period(usage, liars, apps)], 5)
+        return {app for app, _ in listed}.intersection(junk)
+
+    assert not pushed(["member2"], junk[:1] * 50)
+    assert YESES - 20 < len(pushed(["member2", "member3"], junk)) <= YESES
 
 
 def test_enough_liars_win_and_on_off_comes_and_goes():
