@@ -6,7 +6,7 @@ from conftest import paillier_key
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from protocol import similarity
+from protocol.scoring import similarity
 from protocol.scoring.layouts import Scoring
 from sharing import masks, paillier
 from sharing.paillier import PLAINTEXT_BITS, OutOfRange, PublicKey

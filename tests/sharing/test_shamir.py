@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import combinations, product
+from random import Random
 from unittest import mock
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from sharing import commitments, shamir
 
 TINY = 7
+RANDOM = Random(0).randbytes
 
 
 @st.composite
@@ -16,7 +18,7 @@ def dealings(draw):
     holders = draw(st.integers(3, 40))
     threshold = draw(st.integers(3, holders))
     secret = draw(st.integers(0, shamir.PRIME - 1))
-    return secret, threshold, shamir.split(secret, threshold, holders)
+    return secret, threshold, shamir.split(secret, threshold, holders, RANDOM)
 
 
 def encoded(shares):
@@ -56,7 +58,7 @@ def test_a_share_is_committed_to_one_position(holders):
 @pytest.mark.parametrize("threshold", range(1, TINY))
 def test_every_quorum_of_a_tiny_field_rebuilds_every_secret(threshold):
     for secret in range(TINY):
-        shares = shamir.split(secret, threshold, TINY - 1, TINY)
+        shares = shamir.split(secret, threshold, TINY - 1, RANDOM, TINY)
         for quorum in combinations(enumerate(shares, 1), threshold):
             assert shamir.rebuild(dict(quorum), TINY) == secret
 
@@ -66,9 +68,9 @@ def test_one_share_too_few_is_uniform_whatever_the_secret(secret):
     """Over all of the dealer's coins, two holders see each pair of values exactly once."""
     dealt = []
     for coins in product(range(TINY), repeat=2):
-        with mock.patch("secrets.randbelow", side_effect=coins) as draw:
-            dealt.append(shamir.split(secret, 3, 5, TINY))
-        assert draw.call_args_list == [mock.call(TINY)] * 2
+        with mock.patch.object(shamir, "below", side_effect=coins) as draw:
+            dealt.append(shamir.split(secret, 3, 5, RANDOM, TINY))
+        assert draw.call_args_list == [mock.call(RANDOM, TINY)] * 2
     for pair in combinations(range(5), 2):
         views = Counter(tuple(shares[place] for place in pair) for shares in dealt)
         assert views == Counter(product(range(TINY), repeat=2))
@@ -78,4 +80,4 @@ def test_one_share_too_few_is_uniform_whatever_the_secret(secret):
 def test_impossible_splits_are_refused(threshold, holders):
     """The share at x = prime would be the secret itself."""
     with pytest.raises(ValueError, match="cannot split"):
-        shamir.split(1, threshold, holders, TINY)
+        shamir.split(1, threshold, holders, RANDOM, TINY)

@@ -1,17 +1,14 @@
-"""Replays vectors.json, which `python tests/sharing/vectors.py` writes."""
+"""Replays vectors.json, which vectors.py writes."""
 
 import json
 import runpy
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from protocol import limits, messages, wire
-from protocol.wire import BadMessage
-from sharing import commitments, masks, paillier, reports
+from sharing import commitments, field, keys, masks, paillier, releases
+from sharing.ballots import BadBallot, Bench, Sealed
+from sharing.keys import Identity
 
 FILE = Path(__file__).with_name("vectors.json")
 VECTORS = json.loads(FILE.read_text())
@@ -27,10 +24,36 @@ def test_the_code_still_writes_the_committed_vectors():
     assert runpy.run_path(FILE.with_suffix(".py"))["generate"]() == FILE.read_text()
 
 
-@each("reports")
-def test_reports(vector, good):
-    opened = reports.recover(map(raw, vector["reports"]))
-    assert opened == ({vector["text"].encode(): 3} if good else {})
+def seated(vector):
+    seats = [Identity(raw(seed)) for seed in vector["seats"]]
+    return Bench([seat.id for seat in seats], vector["degree"], vector["length"]), seats
+
+
+@each("ballots")
+def test_ballots(vector, good):
+    (bench, seats), context = seated(vector), raw(vector["context"])
+    parts = vector["ballot"].values()
+    sealed = Sealed(*(raw(p) if isinstance(p, str) else tuple(map(raw, p)) for p in parts))
+    assert bench.proves(context, sealed, seats[-1].id, raw(vector["evidence"])) != good
+    if good:
+        shares = {i: bench.open(context, sealed, seat).row for i, seat in enumerate(seats, 1)}
+        assert field.interpolate(shares, 0).nonzero()[0].tolist() == vector["yeses"]
+    else:
+        with pytest.raises(BadBallot):
+            bench.open(context, sealed, seats[-1])
+
+
+@each("releases")
+def test_releases(vector, good):
+    bench, _ = seated(vector)
+    rows = dict(zip(bench.seats[::-1], map(raw, vector["releases"][::-1]), strict=False))
+    assert releases.opened(bench, rows) == ((dict(vector["votes"]), bench.seats) if good else None)
+
+
+@each("disclosures")
+def test_disclosures(vector, good):
+    point = keys.disclosed(raw(vector["seat"]), raw(vector["key"]), raw(vector["disclosure"]))
+    assert point == (raw(vector["point"]) if good else None)
 
 
 @each("commitments")
@@ -46,27 +69,3 @@ def test_masks(vector, good):
     own, context = [key.unhidden(vector["plaintext"])], map(raw, vector["context"])
     upload = masks.masked(key, own, vector["position"], shared, *context)
     assert (paillier.to_bytes(upload) == raw(vector["upload"])) == good
-
-
-@each("messages")
-def test_messages(vector, good):
-    frame = raw(vector["frame"])
-    if good:
-        assert wire.encode(messages.decode(frame)) == frame
-    else:
-        with pytest.raises(BadMessage):
-            messages.decode(frame)
-
-
-def test_an_oversized_frame_is_refused():
-    with pytest.raises(BadMessage, match="too large"):
-        messages.decode(wire.encode(messages.Batch(bytes(32), bytes(limits.FRAME_BYTES))))
-
-
-@given(st.sampled_from([v["frame"] for v in VECTORS["messages"].values()]), st.data())
-def test_a_damaged_frame_is_a_message_or_a_bad_message(frame, data):
-    frame = raw(frame)
-    place = data.draw(st.integers(1, len(frame) - 1))
-    with suppress(BadMessage):
-        decoded = messages.decode(frame[:place] + data.draw(st.binary()) + frame[place + 1 :])
-        assert isinstance(decoded, messages.Message)

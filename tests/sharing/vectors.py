@@ -1,46 +1,96 @@
-"""Writes vectors.json: `python tests/sharing/vectors.py`.
+"""Writes vectors.json: `PYTHONPATH=tests python tests/sharing/vectors.py`.
 
 A changed vector means that released nodes no longer understand this one: raise `wire.VERSION`.
 """
 
 import json
-import random
 from pathlib import Path
-from unittest import mock
+from random import Random
 
 import gmpy2
-import msgpack
+from bad_ballots import BAD_BALLOTS, flipped
+from benches import seated
 
-from protocol import documents as d
-from protocol import messages as m
-from protocol import wire
-from sharing import commitments, masks, paillier, reports, shamir
+from protocol.limits import DAY
+from protocol.poll.positions import hashed
+from protocol.poll.votes import Votes, coin_key
+from sharing import commitments, masks, paillier, releases, shamir
 from sharing.keys import Identity
 
 SECRET, HASH = bytes(range(32)), bytes(range(32, 64))
+LENGTH = 8
+NEED_LONG_ROWS = ("overweight", "shares that do not fit")
 
 
-def flipped(data, place):
-    return data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
+def term(degree):
+    bench, seats = seated(degree, LENGTH, 2 * degree + 2)
+    return bench, seats, {"degree": degree, "length": LENGTH, "seats": [s.seed for s in seats]}
 
 
-def report_vectors():
-    a, b, c = (reports.report(SECRET, b"org.example.maps") for _ in range(3))
-    piles = {
-        "three reports": [a, b, c],
-        "bad: two reports": [a, b],
-        "bad: a copy for the third": [a, b, a],
-        "bad: a point off the polynomial": [a, b, flipped(c, 39)],
-        "bad: a changed text": [flipped(report, 100) for report in (a, b, c)],
+def ballot_vectors(random):
+    """Each is checked by its last seat."""
+
+    def vector(degree, cast):
+        bench, seats, about = term(degree)
+        sealed = cast(bench, HASH, random, seats[-1].id)
+        evidence = bench.evidence(HASH, sealed, seats[-1], random)
+        return about | {"context": HASH, "ballot": sealed._asdict(), "evidence": evidence}
+
+    def honest(bench, context, random, _):
+        return bench.cast(context, [1, 5], random)
+
+    good = {f"degree {t}": vector(t, honest) | {"yeses": [1, 5]} for t in (1, 2, 3)}
+    flaws = (flaw for flaw in BAD_BALLOTS if not flaw.startswith(NEED_LONG_ROWS))
+    return good | {f"bad: {flaw}": vector(1, BAD_BALLOTS[flaw]) for flaw in flaws}
+
+
+def release_vectors(random):
+    def vector(degree):
+        bench, seats, about = term(degree)
+        ballots = [bench.cast(HASH, row, random) for row in ([0, 1, 2], [0, 1, 3], [0, 4])]
+        shares = {seat.id: [bench.open(HASH, each, seat) for each in ballots] for seat in seats}
+        rows = [releases.release(bench, id, held, {4: 2}, SECRET) for id, held in shares.items()]
+        return about | {"releases": rows, "votes": [[0, 3], [1, 2], [4, 3]]}
+
+    good = {f"degree {t}": vector(t) for t in (1, 2, 3)}
+    first, *rest = good["degree 1"]["releases"]
+    bad = {
+        "one too few": rest,
+        "a changed release": [flipped(first, 0), *rest],
+        "a short release": [first[:-2], *rest],
+        "a release of other ballots": [vector(1)["releases"][0], *rest],
     }
+    return good | {f"bad: {n}": good["degree 1"] | {"releases": rows} for n, rows in bad.items()}
+
+
+def disclosure_vectors(random):
+    seat, voter = Identity(SECRET), Identity(HASH)
+    shown = seat.disclose(voter.id, random)
+    good = {"seat": seat.id, "key": voter.id, "disclosure": shown, "point": voter.agree(seat.id)}
     return {
-        name: {"secret": SECRET, "text": "org.example.maps", "reports": pile}
-        for name, pile in piles.items()
+        "a seat's": good,
+        "bad: another point": good | {"disclosure": seat.id + shown[32:]},
+        "bad: a changed response": good | {"disclosure": flipped(shown)},
+        "bad: the other's": good | {"seat": voter.id, "key": seat.id},
     }
 
 
-def commitment_vectors():
-    shares = [share.to_bytes(32) for share in shamir.split(int.from_bytes(SECRET), 3, 5)]
+def vote_vectors():
+    """A release that drew other coins from a stored key would give a second look at each app."""
+    trust = {hashed(f"org.example.app{number}"): number / 7 for number in range(8)}
+    first = Votes(coin_key(SECRET, HASH)).drawn(trust, 8192, 0)
+    later = first.drawn(trust, 8192, DAY).drawn(trust, 8192, 400 * DAY)
+    answers = later.answered(range(100), 400 * DAY).answers
+    return {
+        "positions": list(trust),
+        "the first draw": first.yeses,
+        "after two more": later.yeses[len(first.yeses) :],
+        "yeses of the second year's answers": [at for at in answers if answers[at]],
+    }
+
+
+def commitment_vectors(random):
+    shares = [share.to_bytes(32) for share in shamir.split(int.from_bytes(SECRET), 3, 5, random)]
     root, paths = commitments.commit(shares)
     good = {"root": root, "position": 2, "share": shares[2], "path": paths[2]}
     return {
@@ -71,49 +121,17 @@ def mask_vectors():
     }
 
 
-def message_vectors():
-    signer = Identity(SECRET)
-    confirmation = wire.sign(signer, d.Confirmation(HASH, SECRET, HASH))
-    catalogue = wire.sign(signer, d.Catalogue(HASH, 1, 1, 4, ("org.example.maps",), (None,)))
-    request = wire.sign(signer, d.Request(HASH, 0, bytes(384), 1, b"question"))
-    good = [
-        m.RollCall(HASH, m.Summary(1, (1, HASH), HASH)),
-        m.News(catalogue=catalogue),
-        m.Decline(HASH, m.Reason.BAD_PLAN),
-        m.Confirm(HASH, confirmation),
-        m.Complain(HASH, (signer.id,)),
-        m.Checksum(HASH, bytes(8)),
-        m.Collect(HASH, request, (confirmation,)),
-        m.Upload(HASH, 0, b"ciphertexts"),
-    ]
-    version, knock = bytes([wire.VERSION]), wire.encode(m.Knock(HASH))
-    bad = {
-        "another version": b"\0" + knock[1:],
-        "cut short": knock[:-1],
-        "a byte too many": knock + b"\0",
-        "an unknown kind": version + msgpack.packb(["Hello", HASH]),
-        "a document for a message": wire.encode(d.Confirmation(HASH, HASH, None)),
-        "a short hash": version + msgpack.packb(["Knock", HASH[1:]]),
-        "text for bytes": version + msgpack.packb(["Knock", "x" * 32]),
-        "a field too many": version + msgpack.packb(["Knock", HASH, 0]),
-        "a negative step": version + msgpack.packb(["Upload", HASH, -1, b""]),
-        "four billion entries": version + b"\xdd\xff\xff\xff\xff",
-    }
-    return {type(message).__name__: {"frame": wire.encode(message)} for message in good} | {
-        f"bad: {name}": {"frame": frame} for name, frame in bad.items()
-    }
-
-
 def generate():
-    with mock.patch("secrets.randbelow", random.Random(0).randrange):
-        vectors = {
-            "reports": report_vectors(),
-            "commitments": commitment_vectors(),
-            "masks": mask_vectors(),
-            "messages": message_vectors(),
-        }
+    vectors = {
+        "ballots": ballot_vectors(Random(0).randbytes),
+        "releases": release_vectors(Random(0).randbytes),
+        "disclosures": disclosure_vectors(Random(0).randbytes),
+        "votes": vote_vectors(),
+        "commitments": commitment_vectors(Random(0).randbytes),
+        "masks": mask_vectors(),
+    }
     return json.dumps(vectors, indent=1, default=bytes.hex) + "\n"
 
 
 if __name__ == "__main__":
-    Path(__file__).with_suffix(".json").write_text(generate())
+    Path(__file__).with_suffix(".json").write_text(generate(), newline="\n")
