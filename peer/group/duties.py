@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from peer.group import keeper, seat, voter
+from peer.group import counting, keeper, seat, voter
 from peer.group.device import Device
 from peer.group.state import State
 from ppmars.errors import Failure
@@ -37,10 +37,10 @@ def do(state: State, device: Device, now: float, *, patient: bool = False) -> Do
     as_member(seat.take_over, now)
     as_keeper(keeper.keep_log, now)
     as_keeper(keeper.keep_members, now)
-    as_keeper(keeper.keep_terms, full_length(device.directory), now)
+    as_keeper(counting.keep_terms, full_length(device.directory), now)
     as_member(voter.cast, device, now)
     as_member(voter.renew_card, device, now)
-    done.waits = bool(as_keeper(partial(keeper.keep_counts, patient=patient), now))
+    done.waits = bool(as_keeper(partial(counting.keep_counts, patient=patient), now))
     as_member(seat.release, now)
     as_member(seat.open_counts)
     as_member(seat.renew_backing, now)
