@@ -22,12 +22,13 @@ def scenario(file: Path, output: Output) -> None:
       [[step]]
       do = "corrupt"      # or recommend, join, drop, restart, use, wait
       members = [11, 12]  # names from the data, or places in the group
-      inflate = ["org.example.junk"]  # also: deflate, bad_shares, spoil_uploads
+      inflate = ["org.example.junk"]  # also: deflate, bad_ballots,
+                          # false_releases, bad_shares, spoil_uploads
     \b
       [[step]]
       do = "recommend"
 
-    `use` takes a table of `apps` with amounts, and `wait` a number of `periods`.
+    `use` takes a table of `apps` with amounts, and `wait` a number of four-week `periods`.
     """
     from simulation.experiments.scenario import load, play
 

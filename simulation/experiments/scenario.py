@@ -57,6 +57,12 @@ class Corrupt(_Step):
     deflate: list[str] = []
     bad_shares: bool = False
     spoil_uploads: bool = False
+    bad_ballots: bool = False
+    false_releases: bool = False
+
+    @property
+    def flaws(self) -> dict[str, Any]:
+        return {k: v for k, v in msgspec.structs.asdict(self).items() if v and k != "members"}
 
 
 class Wait(_Step):
@@ -83,13 +89,12 @@ class Scenario(Struct, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if (self.group == "friends") != (self.friends is not None):
             raise ValueError('group = "friends" and a `friends` file go together')
-        meddles = any(
-            isinstance(s, Corrupt) and (s.bad_shares or s.spoil_uploads) for s in self.step
-        )
-        if self.protocol != "private" and (meddles or self.threshold != limits.DEFAULT_THRESHOLD):
-            raise ValueError(
-                "`threshold`, `bad_shares` and `spoil_uploads` need the private protocol"
-            )
+        flaws = {flaw for step in self.step if isinstance(step, Corrupt) for flaw in step.flaws}
+        own = flaws - {"inflate", "deflate"}
+        if self.threshold != limits.DEFAULT_THRESHOLD:
+            own.add("threshold")
+        if own and self.protocol != "private":
+            raise ValueError(f"`{min(own)}` needs the private protocol")
 
 
 def load(path: Path) -> Scenario:
@@ -143,8 +148,7 @@ async def _do(
             usage[name] = {**usage[name], **step.apps}
             group.set_usage(name, usage[name])
         case Corrupt():
-            flaws = {k: v for k, v in msgspec.structs.asdict(step).items() if v and k != "members"}
-            group.corrupt(name, **flaws)
+            group.corrupt(name, **step.flaws)
     return []
 
 

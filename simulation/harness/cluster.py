@@ -104,6 +104,11 @@ class Cluster:
         self._elapsed += PERIOD
         await self.settle()
 
+    async def count(self, name: str) -> None:
+        """Have the first count made, as a member's first request would, but score nothing."""
+        results.wish(self.node(name).state)
+        await self.settle()
+
     async def settle(self) -> None:
         """Let everyone online do what is due, until nothing more comes of it."""
         for name in self.online.keys() - {EDGE}:
@@ -123,11 +128,15 @@ class Cluster:
         deflate: Collection[str] = (),
         bad_shares: bool = False,
         spoil_uploads: bool = False,
+        bad_ballots: bool = False,
+        false_releases: bool = False,
     ) -> None:
         """Give a member a modified client, which outlasts a restart. With no flaw, it is honest."""
         self.requester(name)
         self._directory.add(inflate)
-        self.devices[name].corruption = Corruption(inflate, deflate, bad_shares, spoil_uploads)
+        self.devices[name].corruption = Corruption(
+            inflate, deflate, bad_shares, spoil_uploads, bad_ballots, false_releases
+        )
         self._wire(name)
 
     def set_usage(self, name: str, amounts: Mapping[str, float]) -> None:
@@ -210,6 +219,7 @@ class Cluster:
         meddles = corruption.bad_shares or corruption.spoil_uploads
         meddle = partial(corruption.meddle, self._lives.identities[name])
         self.tap(name).meddle = meddle if meddles else None
+        vars(self.states[name])["poll"] = partial(self.devices[name].poll, self.states[name])
 
     async def _start_edge(self) -> None:
         life, token = self._lives[EDGE], party.set(EDGE)
