@@ -11,14 +11,14 @@ import statistics
 import time
 
 from heu import phe as heu
-from protocol.tally import CATALOGUE_SIZE
 
+from protocol.limits import CATALOGUE
 from protocol.scoring.layouts import Scoring
 from protocol.scoring.similarity import QUERY_BOUND
 from sharing.paillier import KEY_BITS, PrivateKey
 
-query = [random.randint(0, QUERY_BOUND) for _ in range(CATALOGUE_SIZE)]
-key, layout = PrivateKey(), Scoring(CATALOGUE_SIZE, 99)
+query = [random.randint(0, QUERY_BOUND) for _ in range(CATALOGUE)]
+key, layout = PrivateKey(), Scoring(CATALOGUE, 99)
 theirs = heu.setup(heu.SchemaType.ZPaillier, KEY_BITS).encryptor()
 
 contenders = {

@@ -1,1 +1,1 @@
-"""What a request costs."""
+"""What a count and a request cost."""

@@ -11,6 +11,11 @@ from typing import Any, TypeAlias
 
 import psutil
 
+from peer.group.state import State
+from peer.recommending.results import Stage
+from ppmars.errors import Failure
+from protocol import wire
+from protocol.parcels import Kind
 from simulation.harness import cluster, life
 from simulation.harness.clear import Usage
 from simulation.harness.lab import Lab
@@ -19,7 +24,7 @@ from simulation.speed.meter import Metered, metered
 Row: TypeAlias = dict[str, Any]
 
 LARGEST_OVER_LIBP2P = 200
-_CENSUS = "census"
+_BALLOTS = 21
 
 
 def group(
@@ -27,38 +32,38 @@ def group(
 ) -> tuple[Row, list[Row]]:
     """One group's totals, and its costs by job, phase and role. Run it in a fresh process.
 
-    The first request also makes the Paillier key and its tables, takes a census and opens the
-    links. `request` is the median of the later ones, and `census` is a second one, on open links.
+    The first request also makes the Paillier key and its tables, and opens the links. Its first
+    phase is the group's first count. `request` is the median of the later ones.
     """
     requester = next(iter(usage))
 
-    async def measure() -> tuple[dict[str, Metered], int]:
+    async def measure() -> tuple[dict[str, Metered], Row]:
         async with cluster.open_cluster(usage, transport=transport, seed=seed) as members:
             jobs = {"first request": await metered(members, requester)}
-            catalogue = members.node(requester).group.catalogue
+            if not all(state.count for state in members.states.values()):
+                raise Failure("The group made no count. Give data in which four users have apps.")
             later = [await metered(members, requester) for _ in range(requests + 1)][1:]
             jobs["request"] = sorted(later, key=_cpu)[len(later) // 2]
             if train:
                 jobs["training"] = await metered(members, requester, model="poisson")
-            members.advance(hours=13)
-            renewed = await metered(members, requester)
-            jobs[_CENSUS] = Metered(renewed.outcome, requester, {_CENSUS: renewed.phases[_CENSUS]})
-            return jobs, len(catalogue.apps) if catalogue else 0
+            return jobs, _ballot(members.states[requester])
 
-    jobs, apps = life.run(measure, transport)
+    jobs, ballot = life.run(measure, transport)
     request, first = jobs["request"], jobs["first request"]
     others = [name for name in usage if name != requester]
     phases = request.phases.values()
     totals: Row = {
         "members": len(usage),
         "transport": transport,
-        "apps": apps,
+        "apps": request.outcome.result["catalogue"],
         "request_cpu_s": _cpu(request),
         "member_cpu_ms": statistics.mean(sum(p.cpu[name] for p in phases) for name in others) / 1e6,
         "request_kb": sum(phase.sent.total() for phase in phases) / 1e3,
         "member_download_kb": max(sum(p.received[name] for p in phases) for name in others) / 1e3,
         "first_cpu_s": _cpu(first),
-        "census_cpu_s": _cpu(jobs[_CENSUS]),
+        "count_cpu_s": first.phases[Stage.COUNT].cpu.total() / 1e9,
+        "count_kb": first.phases[Stage.COUNT].sent.total() / 1e3,
+        **ballot,
         "training_s": sum(p.seconds for p in jobs["training"].phases.values()) if train else None,
         "peak_mb": max(p.peak_mb for job in jobs.values() for p in job.phases.values()),
     }
@@ -77,7 +82,7 @@ def processes(minutes: Usage, repeats: int, idle: float) -> list[Row]:
         lab.group(minutes, "--edge", lab.edge())
         ask = partial(lab.peer, requester, "recommend")
         rows += [
-            _timed("peer recommend, with a census", ask, 1),
+            _timed("peer recommend, with a count", ask, 1),
             _timed("peer recommend", ask, repeats),
         ]
         for command in [
@@ -93,6 +98,20 @@ def processes(minutes: Usage, repeats: int, idle: float) -> list[Row]:
         lab.join(member)
         rows.append(_timed("peer join, until online", partial(lab.online, member), 1))
     return rows
+
+
+def _ballot(state: State) -> Row:
+    """A member's votes, cast again: shared, proved, sealed, encrypted and signed."""
+    term, votes, seconds = state.group.term, state.notes.votes, []
+    if not (term and votes):
+        return {}
+    for version in range(_BALLOTS):
+        start = time.process_time()
+        ballot = state.poll(term).cast(state.id, version, votes.yeses, state.random)
+        parcel = state.wrapped(Kind.BALLOT, ballot, version, term.hash, term.key)
+        seconds.append(time.process_time() - start)
+    size = len(wire.encode(parcel))
+    return {"ballot_cpu_ms": statistics.median(seconds) * 1e3, "ballot_kb": size / 1e3}
 
 
 def _cpu(request: Metered) -> float:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import trio
 
-from peer.recommending.results import Model
+from peer.recommending.results import Model, Stage
 from ppmars import system
 from simulation.harness.cluster import Cluster
 from simulation.harness.life import EDGE, party
@@ -62,9 +62,13 @@ async def metered(
     model: Model = "similarity",
     progress: Callable[[str], None] = lambda _: None,
 ) -> Metered:
+    """A group's first count is a phase of its own, before the request that asks for it."""
     meter = _Meter(cluster, requester, progress)
     trio.lowlevel.add_instrument(meter)
     try:
+        if not cluster.states[requester].count:
+            meter.enter(Stage.COUNT)
+            await cluster.count(requester)
         outcome = await cluster.recommend(requester, top, model=model, progress=meter.enter)
     finally:
         trio.lowlevel.remove_instrument(meter)
