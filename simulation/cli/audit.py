@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from protocol.poll.votes import ANSWER_EPSILON as EPSILON
+from protocol.poll.votes import ANSWER_EPSILON
 from simulation import extras
 from simulation.cli import options
 from simulation.cli.attack import protocols_option
@@ -24,7 +24,7 @@ _MEASURES = {"hit": "Used apps found", "false_alarm": "Unused apps accused"}
 @click.option(
     "--repeats", type=click.IntRange(1), default=100, help="Requests in the attack that averages."
 )
-@click.option("--trials", type=click.IntRange(1), default=6, help="Groups to draw.")
+@click.option("--trials", type=click.IntRange(1), default=8, help="Groups to draw.")
 @options.least_apps_option
 @options.seed_option
 @options.sweep_options
@@ -44,6 +44,7 @@ def audit(
 ) -> None:
     """Measure what curious parties recover from recorded runs. This takes a few minutes."""
     extras.require("research", "peer-sim audit")
+    from simulation.attacks.audit.scene import STOCK_ACCURACY
     from simulation.attacks.audit.table import Audit
     from simulation.quality.evaluate import eligible
 
@@ -63,15 +64,17 @@ def audit(
         rows,
         plots,
         f"{trials} groups of {members}. hit and false_alarm are the shares of used and of unused "
-        "apps that an attack calls used; whole counts profiles found without one error. bound is "
-        f"the highest hit rate that epsilon {EPSILON:g} allows, at the upper confidence limit of "
-        "false_alarm. Sampling can put hit a little above it, so an attack beats the bound when "
-        f"epsilon_shown, a 99% lower limit, is above {EPSILON:g}; 'too few' needs more --trials. "
-        "A row with an entry under 'without' is a control, run with that defence taken away.",
+        "apps that an attack calls used; whole counts profiles found without one error. epsilon is "
+        "what the promises allow the attack, and bound the highest hit rate that this allows, at "
+        "the upper confidence limit of false_alarm. Sampling can put hit a little above it, so an "
+        "attack beats the bound when epsilon_shown, a 99% lower limit, is above epsilon. The stock "
+        f"client's bound is a balanced accuracy of {STOCK_ACCURACY:g} on a member's answers. "
+        "'too few' needs more --trials. A row with an entry under 'without' is a control, run with "
+        "that defence taken away.",
         data=source,
         members=members,
         trials=trials,
         repeats=repeats,
-        epsilon=EPSILON,
+        epsilon=ANSWER_EPSILON,
         seed=seed,
     )

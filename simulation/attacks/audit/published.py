@@ -49,7 +49,7 @@ def _at_the_edge(scene: Scene, uploads: formula.Period, mask: int) -> Findings:
 
 
 async def _as_they_join(scene: Scene, scheme: Scheme) -> Findings:
-    """Ask before and after each victim joins. There is no census, but N gives away its counts."""
+    """Ask before and after each victim joins. N gives away how many use each app."""
     for member in scene.others[: -len(scene.victims)]:
         await scheme.join(member, scene.usage[member])
     by_sums, by_counts = [], []
@@ -60,7 +60,7 @@ async def _as_they_join(scene: Scene, scheme: Scheme) -> Findings:
         by_sums.append(_judge(scene, victim, Counter(after.q) - Counter(before.q)))
         by_counts.append(scene.judge(victim, (a for a in after.n if after.n[a] != before.n.get(a))))
         before = after
-    return {(Attack.WITHOUT, None): by_sums, (Attack.CENSUSES, None): by_counts}
+    return {(Attack.WITHOUT, None): by_sums, (Attack.JOIN, None): by_counts}
 
 
 async def _one_hot(scene: Scene, scheme: Scheme, victim: str, times: int) -> Judged:
