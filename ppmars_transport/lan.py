@@ -1,8 +1,6 @@
 """TCP multiaddrs, and which of them are on our own network. Nothing else is ever dialled."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import suppress
 from ipaddress import (
     IPv4Address,
     IPv4Interface,
@@ -55,22 +53,6 @@ def is_local(host: Host) -> bool:
     if host.is_global or host.is_link_local:
         return any(host in interface.network for interface in _interfaces())
     return True
-
-
-@contextmanager
-def without_dns() -> Iterator[None]:
-    """Resolvers made in this block know no name server.
-
-    libp2p makes one as it is imported. We never use it, and it fails on a LAN that has no DNS.
-    """
-    import dns.asyncresolver
-
-    names = vars(dns.asyncresolver)
-    names["Resolver"] = partial(original := names["Resolver"], configure=False)
-    try:
-        yield
-    finally:
-        names["Resolver"] = original
 
 
 def _interfaces() -> list[IPv4Interface | IPv6Interface]:

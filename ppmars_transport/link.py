@@ -9,16 +9,42 @@ hosts can still dial us.
 
 import logging
 import math
-from collections.abc import Awaitable, Callable
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
 from typing import cast
 
 import trio
 
-from ppmars_transport import lan
 from protocol import limits, names, wire
 from sharing.keys import Identity
 
-with lan.without_dns():
+
+@contextmanager
+def _deferred(*packages: str) -> Iterator[None]:
+    """These packages run their `__init__` only once a name in it is wanted, and we want none.
+
+    libp2p's would import all its hosts and transports, which takes longer than the rest of a
+    visit, and make a DNS resolver, which fails on a LAN that has no name server.
+    """
+
+    def load(package: ModuleType, name: str) -> object:
+        del package.__getattr__
+        assert package.__spec__ and package.__spec__.loader
+        package.__spec__.loader.exec_module(package)
+        return getattr(package, name)
+
+    for name in packages:
+        if name not in sys.modules and (spec := find_spec(name)):
+            sys.modules[name] = package = module_from_spec(spec)
+            vars(package)["__getattr__"] = partial(load, package)
+    yield
+
+
+with _deferred("libp2p", "libp2p.transport", "libp2p.network"):
     from libp2p.abc import IMuxedConn, IMuxedStream
     from libp2p.crypto import ed25519, x25519
     from libp2p.custom_types import TProtocol
