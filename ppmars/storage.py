@@ -96,12 +96,12 @@ def save_bytes(path: Path, data: bytes) -> None:
 
 
 @contextmanager
-def locked(path: Path, *, busy: str | None = None) -> Iterator[None]:
+def locked(path: Path, *, busy: str | None = None, glance: float = _GLANCE) -> Iterator[None]:
     """Keep other processes away from `path`: wait for them, or raise `Busy` with that message."""
     with ExitStack() as stack:
         with _naming("lock", path):
             make_folder(path.parent)
-            held = stack.enter_context(system.lock(_lock_of(path), _GLANCE if busy else None))
+            held = stack.enter_context(system.lock(_lock_of(path), glance if busy else None))
         if not held:
             raise Busy(busy)
         yield

@@ -139,7 +139,7 @@ def _member_tag(salt: str, group: bytes, member: bytes) -> str:
 
 
 def _name_tag(salt: str, group_name: str) -> str:
-    return digest(Label.BEACON, salt.encode(), group_name.encode())[:2].hex()
+    return digest(Label.BEACON, salt.encode(), names.folded(group_name).encode())[:2].hex()
 
 
 def _record(name: str, properties: dict[str, str], hosts: list[str], port: int) -> ServiceInfo:

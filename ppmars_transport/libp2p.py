@@ -6,6 +6,7 @@ import socket
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 import trio
@@ -39,9 +40,21 @@ async def open_transport(
     system.allow_many_sockets()
     host, port = lan.parse(listen)
     async with await _listen(host, port, last_port) as listener, trio.open_nursery() as nursery:
-        transport = Libp2pTransport(identity, host, listener.socket.getsockname()[1], nursery)
-        nursery.start_soon(trio.serve_listeners, transport.accept, [listener])
+        port = listener.socket.getsockname()[1]
+        transport = Libp2pTransport(identity, partial(lan.reachable_at, host, port), port, nursery)
+        accept = partial(transport.accept, loopback=host.is_loopback)
+        nursery.start_soon(trio.serve_listeners, accept, [listener])
         yield transport
+        nursery.cancel_scope.cancel()
+
+
+@asynccontextmanager
+async def open_dialler(
+    identity: Identity, addresses: Sequence[str]
+) -> AsyncIterator["Libp2pTransport"]:
+    """It takes no calls, and gives as its own the addresses at which this peer usually does."""
+    async with trio.open_nursery() as nursery:
+        yield Libp2pTransport(identity, lambda: list(addresses), 0, nursery)
         nursery.cancel_scope.cancel()
 
 
@@ -63,10 +76,14 @@ async def _listen(host: lan.Host, port: int, last_port: int = 0) -> trio.SocketL
 
 class Libp2pTransport:
     def __init__(
-        self, identity: Identity, host: lan.Host, port: int, nursery: trio.Nursery
+        self,
+        identity: Identity,
+        addresses: Callable[[], list[str]],
+        port: int,
+        nursery: trio.Nursery,
     ) -> None:
         self.id, self.port = identity.id, port
-        self._host, self._nursery = host, nursery
+        self._addresses, self._nursery = addresses, nursery
         self._upgrader = link.upgrader(identity)
         self._links: dict[bytes, list[Link]] = {}
         self._inbound: Counter[str] = Counter()
@@ -74,7 +91,7 @@ class Libp2pTransport:
 
     @property
     def addresses(self) -> list[str]:
-        return lan.reachable_at(self._host, self.port)
+        return self._addresses()
 
     @property
     def peers(self) -> int:
@@ -114,13 +131,13 @@ class Libp2pTransport:
                 await open[-1].wait()
         return self.linked(peer)
 
-    async def accept(self, stream: trio.SocketStream) -> None:
+    async def accept(self, stream: trio.SocketStream, *, loopback: bool) -> None:
         try:
             source = stream.socket.getpeername()[0]
         except OSError:
             return
         crowded = self._inbound[source] >= limits.CONNECTIONS_FROM_ONE_HOST
-        if self._inbound.total() >= limits.CONNECTIONS or (crowded and not self._host.is_loopback):
+        if self._inbound.total() >= limits.CONNECTIONS or (crowded and not loopback):
             return
         self._inbound[source] += 1
         try:

@@ -1,5 +1,7 @@
 """How ids and addresses are written for people, without importing libp2p."""
 
+import unicodedata
+
 import base58
 
 _ED25519_PREFIX = bytes.fromhex("002408011220")  # identity multihash of a protobuf public key
@@ -26,3 +28,8 @@ def split_address(whole: str) -> tuple[bytes, str]:
     """The key and the address in a multiaddr that ends with /p2p/. ValueError if it does not."""
     address, _, peer = whole.partition("/p2p/")
     return public_key(peer), address
+
+
+def folded(name: str) -> str:
+    """The same for all the ways in which people type one name."""
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from peer.cli.presenting import group_option, invitation, plain
+from peer.cli.presenting import group_option, invitation, plain, say_how_to_invite, when_heard
 from peer.service.api import Api
 from ppmars import system
 from ppmars.console import json_option, print_json, print_table, say
@@ -12,8 +12,6 @@ from ppmars_transport.options import whole_address
 
 if TYPE_CHECKING:
     from peer.service.requests import Edges
-
-_LATER = "The others hear of it when you are next online."
 
 
 @click.command()
@@ -29,6 +27,7 @@ def invite(group: str | None, as_json: bool) -> None:
         print_json(plain(result))
     else:
         click.echo(invitation(group, result.invite))
+        say_how_to_invite(result)
 
 
 @click.command()
@@ -87,8 +86,8 @@ def evict(member: str, group: str | None, as_json: bool) -> None:
     from peer.service.requests import Evict
 
     groups = Api().groups
-    result = groups.ask(Evict(groups.chosen(group), member))
-    _report(result, as_json, f"{result.name} is out of the group. {_LATER}")
+    result = groups.ask(Evict(group := groups.chosen(group), member))
+    _report(result, as_json, f"{result.name} is out of the group. {when_heard(group)}")
 
 
 @click.command()
@@ -100,8 +99,8 @@ def handover(member: str, group: str | None, as_json: bool) -> None:
     from peer.service.requests import HandOver
 
     groups = Api().groups
-    result = groups.ask(HandOver(groups.chosen(group), member))
-    _report(result, as_json, f"{result.name} is the keeper. {_LATER}")
+    result = groups.ask(HandOver(group := groups.chosen(group), member))
+    _report(result, as_json, f"{result.name} is the keeper. {when_heard(group)}")
 
 
 @click.command()
@@ -113,8 +112,9 @@ def appoint(member: str, group: str | None, as_json: bool) -> None:
     from peer.service.requests import Appoint
 
     groups = Api().groups
-    result = groups.ask(Appoint(groups.chosen(group), member))
-    _report(result, as_json, f"You back {result.name}, who takes over once most of the seats do.")
+    result = groups.ask(Appoint(group := groups.chosen(group), member))
+    backed = f"You back {result.name}, who is the keeper once most of the seats do."
+    _report(result, as_json, f"{backed} {when_heard(group)}")
 
 
 @click.command()
@@ -129,8 +129,8 @@ def edge(edge: "Edges", none: bool, group: str | None, as_json: bool) -> None:
     if none == bool(edge):
         raise click.UsageError("Give either the address that `edge-sp serve` prints, or --none.")
     groups = Api().groups
-    result = groups.ask(ChooseEdges(groups.chosen(group), edge))
-    _report(result, as_json, f"The group has {'no' if none else 'that'} edge. {_LATER}")
+    result = groups.ask(ChooseEdges(group := groups.chosen(group), edge))
+    _report(result, as_json, f"The group has {'no' if none else 'that'} edge. {when_heard(group)}")
 
 
 @click.command()
@@ -139,16 +139,26 @@ def edge(edge: "Edges", none: bool, group: str | None, as_json: bool) -> None:
 @json_option
 def leave(group: str | None, yes: bool, as_json: bool) -> None:
     """Leave a group and delete your key for it. Your usage stays."""
+    from peer.service.replies import Unheard
     from peer.service.requests import Leave
 
     groups = Api().groups
     group = groups.chosen(group)
-    if not yes and system.has_keyboard():
-        say("The others hear of it only if your node is running. A keeper's then hands over.")
+    if asks := not yes and system.has_keyboard():
         click.confirm(f"Leave {group}?", abort=True, err=True)
-    result = groups.ask(Leave(group))
-    unheard = "" if result.told else " Nobody heard; the keeper can evict you."
-    _report(result, as_json, f"You left {group}.{unheard}")
+    try:
+        result = groups.ask(Leave(group, anyway=not asks))
+    except Unheard as unheard:
+        say(str(unheard))
+        click.confirm("Leave anyway?", abort=True, err=True)
+        result = groups.ask(Leave(group))
+    if result.told:
+        after = f" {result.successor} is now the keeper." if result.successor else ""
+    elif result.successor:
+        after = " Nobody heard. Ask the others to choose a keeper with `peer appoint`."
+    else:
+        after = " Nobody heard. If others are in it, ask the keeper to evict you."
+    _report(result, as_json, f"You left {group}.{after}")
 
 
 def _report(result: object, as_json: bool, text: str) -> None:

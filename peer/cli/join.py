@@ -1,29 +1,21 @@
 """`peer join` and `peer sync`: the two ways of going online."""
 
-import getpass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from peer.cli.presenting import invitation, show_statuses
+from peer.cli import consent
+from peer.cli.presenting import for_each_group, invitation, say_how_to_invite
 from peer.service.api import Api
 from ppmars import system
 from ppmars.console import json_option, print_json, say
-from ppmars.errors import Failure, unwrapped
+from ppmars.errors import unwrapped
 from ppmars_transport.options import discovery_option, edge_at, listen_option, whole_address
-from protocol import limits
+from protocol import limits, names
 
 if TYPE_CHECKING:
-    from peer.service.requests import Edges, Event
-
-PROMISES = (
-    "Each app that takes part becomes one vote, mixed with about 80 random decoy votes.",
-    "Your ballot is split among several members. None of them alone can read it, nor can an edge.",
-    "The group sees only totals, and only for apps with two or more votes.",
-    "Even if all the others collude, they cannot prove that you use an app.",
-    "A hidden app stays home. A vote that has been sent cannot be taken back.",
-)
+    from peer.service.requests import Edges, Event, GroupStatus
 
 edge_option = click.option(
     "--edge",
@@ -35,6 +27,7 @@ yes_option = click.option("--yes", is_flag=True, help="Do not ask before first t
 
 
 def _name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+    name = name and name.strip()
     if name is not None and not (
         name.isprintable() and 0 < len(name.encode()) <= limits.NAME_LENGTH
     ):
@@ -49,9 +42,8 @@ def _name(context: click.Context, option: click.Parameter, name: str | None) -> 
 @click.option(
     "--threshold",
     type=click.IntRange(limits.LEAST_THRESHOLD, limits.MEMBERS - 1),
-    default=limits.DEFAULT_THRESHOLD,
-    show_default=True,
-    help="When founding: how many members live scoring needs.",
+    help="When founding: how many members live scoring needs. "
+    f"Default: {limits.DEFAULT_THRESHOLD}.",
 )
 @click.option("--found", is_flag=True, help="Found the group even if its name is on the network.")
 @edge_option
@@ -63,7 +55,7 @@ def join(
     group: str | None,
     code: str | None,
     name: str | None,
-    threshold: int,
+    threshold: int | None,
     found: bool,
     edge: "Edges",
     listen: str,
@@ -80,15 +72,16 @@ def join(
     from protocol.group.invite import parse
 
     api, invite = Api(), parse(code) if code is not None else None
-    group = group or (invite.group if invite else api.groups.chosen(None))
+    if invite and names.folded(group or invite.group) == names.folded(invite.group):
+        group = invite.group
+    group = group if invite and group else api.groups.spelled(group or api.groups.chosen(None))
     if group in api.groups.names():
-        _ask_consent(api, group, yes or as_json)
+        consent.renew(api, group, yes or as_json)
     elif not (yes or as_json) and system.has_keyboard():
-        _preview(api, "Go online?")
+        consent.ask(api, "Go online?")
 
-    name = name or getpass.getuser()[: limits.NAME_LENGTH]
     request = Join(group, Network(listen, not no_discovery, edge), name, code, threshold, found)
-    listener = partial(_hear, api, group, as_json)
+    listener = _Listener(api, group, as_json)
     try:
         with unwrapped():
             run_until_signal(partial(api.groups.stay_online, request, listener))
@@ -96,8 +89,9 @@ def join(
         if not system.has_keyboard():
             raise
         say(str(taken))
-        pasted = click.prompt("Invite", err=True).rpartition("--invite")[2]
-        request = structs.replace(request, invite=pasted)
+        pasted = parse(click.prompt("Invite", err=True).rpartition("--invite")[2])
+        request = structs.replace(request, group=pasted.group, invite=pasted.code)
+        listener = _Listener(api, pasted.group, as_json)
         run_until_signal(partial(api.groups.stay_online, request, listener))
 
 
@@ -112,71 +106,70 @@ def sync(
     group: str | None, edge: "Edges", listen: str, no_discovery: bool, yes: bool, as_json: bool
 ) -> None:
     """Go online, do all that is due in each group, and exit."""
-    from peer.service.requests import Network, Sync
+    from peer.service.requests import EdgeFound, Network, Sync
 
-    api, statuses, failures = Api(), [], []
-    for name in (
-        api.groups.names() if api.groups.names() and not group else [api.groups.chosen(group)]
-    ):
-        try:
-            _ask_consent(api, name, yes or as_json)
-            request = Sync(name, Network(listen, not no_discovery, edge))
-            statuses.append(api.groups.ask(request, partial(_hear, api, name, as_json)))
-        except Failure as failure:  # the other groups still get their visit
-            failures.append(str(failure))
-    if statuses:
-        show_statuses(statuses, as_json)
-    if failures:
-        raise Failure(" ".join(failures))
+    api, network = Api(), Network(listen, not no_discovery, edge)
+
+    def visit(name: str) -> "GroupStatus":
+        consent.renew(api, name, yes or as_json)
+        listener, edges = _Listener(api, name, as_json), list[EdgeFound]()
+
+        def hear(event: "Event") -> None:
+            """A question waits, since the visit holds the group."""
+            if isinstance(event, EdgeFound):
+                edges.append(event)
+            else:
+                listener(event)
+
+        status = api.groups.ask(Sync(name, network), hear)
+        if any(listener.takes_edge(found.address) for found in edges):
+            return api.groups.ask(Sync(name, network), listener)
+        return status
+
+    mine = api.groups.names()
+    for_each_group(mine if mine and not group else [api.groups.chosen(group)], visit, as_json)
 
 
-def _hear(api: Api, group: str, as_json: bool, event: "Event") -> None:
-    from peer.service import requests
+class _Listener:
+    def __init__(self, api: Api, group: str, as_json: bool) -> None:
+        self._api, self._group, self._as_json = api, group, as_json
+        self._address: str | None = None
 
-    match event:
-        case requests.Online() if as_json:
-            print_json({"event": "online", "address": event.address})
-        case requests.Online():
-            say(f"Online in {group} at {event.address}")
+    def __call__(self, event: "Event") -> None:
+        from peer.service import requests
+
+        match event:
+            case requests.Online():
+                self._online(event.address, event.admitted)
+            case requests.Founded():
+                say(f"You founded {self._group}. This line lets one friend in:")
+                click.echo(invitation(self._group, event.invitation.invite), err=self._as_json)
+                say_how_to_invite(event.invitation)
+            case requests.Said():
+                say(event.text)
+            case requests.EdgeFound():
+                self.takes_edge(event.address)
+
+    def takes_edge(self, address: str) -> bool:
+        from peer.service.requests import ChooseEdges
+
+        say(f"There is an edge at {address}.")
+        say("It would keep the group's mail, and see who is online when, but read nothing.")
+        asks = system.has_keyboard() and not self._as_json
+        if not (asks and click.confirm(f"Use it for {self._group}?", err=True)):
+            say(f"To use it later: peer edge --group {system.quote(self._group)} {address}")
+            return False
+        self._api.groups.ask(ChooseEdges(self._group, edge_at(address)))
+        say("Invites that you make from now on work while you are away.")
+        return True
+
+    def _online(self, address: str, admitted: bool) -> None:
+        if self._as_json and address != self._address:
+            print_json({"event": "online", "address": address})
+        self._address = address
+        if not admitted:
+            say(f"Your request to join {self._group} is lodged, and waits for its keeper.")
+            say("You may stop with Ctrl-C, and run `peer sync` later.")
+        elif not self._as_json:
+            say(f"Online in {self._group} at {address}")
             say("Run `peer recommend` in another terminal. Later, `peer sync` makes a short visit.")
-        case requests.Founded():
-            say(f"You founded {group}. This line lets one friend in; `peer invite` makes more:")
-            click.echo(invitation(group, event.invite), err=as_json)
-        case requests.Said():
-            say(event.text)
-        case requests.EdgeFound():
-            say(f"There is an edge at {event.address}.")
-            say("It would keep the group's mail, and see who is online when, but read nothing.")
-            if as_json or not system.has_keyboard():
-                say(f"To use it: peer edge --group {system.quote(group)} {event.address}")
-            elif click.confirm(f"Use it for {group}?", err=True):
-                api.groups.ask(requests.ChooseEdges(group, edge_at(event.address)))
-
-
-def _ask_consent(api: Api, group: str, implied: bool) -> None:
-    """A member from version 1 agreed to other promises."""
-    from peer.service.requests import Consent
-
-    if api.groups.ask(Consent(group)):
-        return
-    say(f"{group} now has a poll in place of its census.")
-    if implied or not system.has_keyboard():
-        say(" ".join(PROMISES))
-    else:
-        _preview(api, f"Vote in {group}?")
-    if implied or system.has_keyboard():
-        api.groups.ask(Consent(group, give=True))
-    else:
-        say("You will not vote until you agree, at a terminal or with --yes.")
-
-
-def _preview(api: Api, question: str) -> None:
-    from peer.cli.scan import offer
-    from peer.cli.usage import show_profile
-
-    offer(api.home)
-    show_profile(api.home)
-    for promise in PROMISES:
-        say(f"- {promise}")
-    say("To keep an app out, answer no and run `peer hide APP`.")
-    click.confirm(question, abort=True, err=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from peer.cli.presenting import age, group_option, plain, show_statuses
+from peer.cli.presenting import age, for_each_group, group_option, plain, show_statuses, when_heard
 from peer.service.api import Api
 from ppmars import system
 from ppmars.console import json_option, print_json, print_table, printable, say
@@ -24,7 +24,7 @@ def status(group: str | None, as_json: bool) -> None:
 
     groups = Api().groups
     names = [groups.chosen(group)] if group else groups.names()
-    show_statuses([groups.ask(GetStatus(name)) for name in names], as_json)
+    for_each_group(names, lambda name: groups.ask(GetStatus(name)), as_json)
 
 
 @click.command()
@@ -46,6 +46,7 @@ def vote(now: bool, yes: bool, group: str | None, as_json: bool) -> None:
             raise Failure("Nothing has changed. To go ahead, add --yes.")
         click.confirm("Let your ballot enter alone?", abort=True, err=True)
     show_statuses([groups.ask(VoteNow(group))], as_json)
+    say(when_heard(group))
 
 
 @click.command()
@@ -109,9 +110,11 @@ def tip(app: str, note: str, link: str, undo: bool, group: str | None, as_json: 
     if as_json:
         print_json({"tip": plain(row)})
     elif undo:
-        say(f"Your tip for {row.label} is off the list. Members may have seen it.")
+        say(
+            f"Your tip for {row.label} is off the list, but may have been seen. {when_heard(group)}"
+        )
     else:
-        say(f"{group} will see that you tip {row.label}, once you have been online.")
+        say(f"You tip {row.label}, under your name. {when_heard(group)}")
 
 
 @click.command()

@@ -1,6 +1,6 @@
 """What the commands share: their way in, and how they put things."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -9,9 +9,10 @@ import click
 from peer.service.api import Api
 from ppmars import system
 from ppmars.console import print_json, printable, say
+from ppmars.errors import Failure
 
 if TYPE_CHECKING:
-    from peer.service.requests import GroupStatus
+    from peer.service.requests import GroupStatus, Invitation
     from peer.service.usage import Usage
     from peer.usage.overview import WhyHidden
 
@@ -68,6 +69,34 @@ def age(moment: datetime) -> str:
 
 def invitation(group: str, code: str) -> str:
     return f"peer join --group {system.quote(group)} --invite {code}"
+
+
+def say_how_to_invite(made: "Invitation") -> None:
+    away = "You need not be online then." if made.names_edge else "Your `peer join` must run then."
+    say(f"It must be pasted within a week. {away} `peer invite` makes more.")
+
+
+def when_heard(group: str) -> str:
+    """The end of the report of a change that the others are to learn of."""
+    if Api().groups.is_online(group):
+        return "Those who are offline hear of it at their next visit."
+    return "Run `peer sync` to tell the others."
+
+
+def for_each_group(
+    names: Sequence[str], status: Callable[[str], "GroupStatus"], as_json: bool
+) -> None:
+    """A group that fails does not keep the others from their turn."""
+    statuses, failures = [], []
+    for name in names:
+        try:
+            statuses.append(status(name))
+        except Failure as failure:
+            failures.append(str(failure))
+    if statuses or not failures:
+        show_statuses(statuses, as_json)
+    if failures:
+        raise Failure(" ".join(failures))
 
 
 def show_statuses(statuses: "Sequence[GroupStatus]", as_json: bool) -> None:

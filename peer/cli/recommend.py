@@ -74,6 +74,7 @@ def recommend(
 
     Those that you have, or hid, are left out.
     """
+    from peer.service.actions import NoCount
     from peer.service.requests import Progress, Recommend
 
     api, shown = Api(), set[str]()
@@ -88,9 +89,13 @@ def recommend(
             say(f"{STAGES[event.stage]}...")
 
     avoided = tuple(api.avoided() if avoid is None else avoid)
-    result = api.groups.ask(
-        Recommend(api.groups.chosen(group), top, model, avoided, local), listener
-    )
+    group = api.groups.chosen(group)
+    try:
+        result = api.groups.ask(Recommend(group, top, model, avoided, local), listener)
+    except NoCount as none:
+        if api.groups.is_online(group) or "peer sync" in str(none):
+            raise
+        raise NoCount(f"{none} Run `peer sync` to see whether that has changed.") from None
     if as_json:
         print_json(plain(result))
         _explain_avoided(result)
@@ -113,7 +118,9 @@ def show(result: "Recommendations") -> None:
         say("! marks a resource that none of your own apps is known to ask for.")
     _explain_avoided(result)
     say(f"From the votes of {result.counted} members, counted {age(result.counted_at)}.")
-    if result.cohort:
+    if not result.own_apps:
+        say("To leave out what you have, and fit it to your taste, run `peer scan` or `peer add`.")
+    elif result.cohort:
         edge = "your own node" if result.edge == "local" else result.edge
         say(f"{result.cohort} took part in fitting it to your taste. The edge was {edge}.")
     elif result.scored_at:

@@ -6,10 +6,12 @@ from msgspec import Struct, structs
 
 from peer.group.folders import APPLICATION
 from ppmars import storage
-from protocol.wire import Id, Signed
+from protocol.group.invite import Invite, token_hash
+from protocol.wire import Hash, Id, Signed
 from sharing.keys import Identity
 
 _KEY = "joining.json"
+_INVITE = "invite.json"
 
 
 class Pending(Struct, frozen=True):
@@ -39,6 +41,15 @@ def save(folder: Path, pending: Pending) -> None:
 def wish(folder: Path) -> None:
     if pending := load(folder):
         save(folder, structs.replace(pending, wish=True))
+
+
+def spend(folder: Path, invite: Invite) -> None:
+    storage.save(folder / _INVITE, token_hash(invite.token))
+
+
+def is_spent(folder: Path, invite: Invite) -> bool:
+    """People start their node with the line that they first pasted. That is no new invite."""
+    return storage.load(folder / _INVITE, Hash) == token_hash(invite.token)
 
 
 def clear(folder: Path) -> None:

@@ -1,14 +1,24 @@
 """Where each group's state lives, and which group a command means."""
 
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
-from ppmars import storage
+from ppmars import storage, system
 from ppmars.errors import Failure
+from protocol.names import folded
 
 STATE = "group.json"
 APPLICATION = "application.json"
+ATTENDED = "online"
+"""Its lock is held by whoever keeps the group online, whichever process is the node."""
+
+PATIENCE = 90.0
+"""How long a visit or a command may hold a group."""
+
+_OLD_SOCKET = "node.sock"
 
 _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
 """Names that Windows keeps for devices."""
@@ -45,12 +55,48 @@ def applying(name: str) -> bool:
     return (folder(name) / APPLICATION).exists() and not (folder(name) / STATE).exists()
 
 
+@contextmanager
+def held(name: str) -> Iterator[bool]:
+    """Lock the group's state. False if another holds it."""
+    old_socket = folder(name) / _OLD_SOCKET
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(storage.locked(folder(name) / STATE, busy="Busy.", glance=0))
+        except storage.Busy:
+            if old_socket.exists():
+                raise Failure(
+                    f"A node of ppmars 0.1 still runs for {name}. Stop it, and try again."
+                ) from None
+            locked = False
+        else:
+            old_socket.unlink(missing_ok=True)
+            locked = True
+        yield locked
+
+
+def busy(name: str) -> Failure:
+    return Failure(f"Another command is busy with {name}, or suspended. Stop it, and try again.")
+
+
+def spelled(name: str) -> str:
+    """As the group that it means spells it: whoever is in `club` and types `Club` means that."""
+    names = joined()
+    return name if name in names else next((n for n in names if folded(n) == folded(name)), name)
+
+
 def chosen(name: str | None) -> str:
     """The group that --group names, or else the only one."""
     names = joined()
-    if name in names or (name is None and len(names) == 1):
-        return name or names[0]
+    if name is None and len(names) == 1:
+        return names[0]
     if name is None and names:
         raise Failure(f"You are in several groups ({', '.join(names)}). Choose one with --group.")
-    what = f"the group {name}" if name else "a group"
-    raise Failure(f"You are not in {what}. Run `peer join --group {name or 'NAME'}` first.")
+    if name is None:
+        raise Failure("You are not in a group. Run `peer join --group NAME` first.")
+    if spelled(name) in names:
+        return spelled(name)
+    others = f" Yours are: {', '.join(names)}." if names else ""
+    raise Failure(
+        f"You are not in the group {name}.{others} "
+        f"To enter or found it, run `peer join --group {system.quote(name)}`."
+    )

@@ -68,6 +68,8 @@ class Recommendations(Struct):
     """Of those avoided."""
     recommendations: list[Recommendation]
     worth_a_tip: list[str]
+    own_apps: int
+    """How many of ours take part."""
 
 
 def moment(seconds: float) -> datetime:
@@ -153,6 +155,7 @@ def present(
         unknown_permissions=unknown,
         recommendations=listed,
         worth_a_tip=worth_a_tip(state, device),
+        own_apps=len(own.trust),
     )
 
 

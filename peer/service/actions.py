@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from peer.group import keeper, seat, tips
+from peer.group import applying, folders, keeper, seat, tips
 from peer.group.device import Device
 from peer.group.state import State
 from peer.recommending import permissions, results
@@ -47,7 +47,7 @@ def perform(request: Request[Any], state: State, device: Device, now: float) -> 
         case requests.GetStatus() | requests.Sync():
             pass
         case _ if state.id not in state.group.members:
-            raise Failure(views.outside(request.group).next_step)
+            raise _not_yet(request.group)
         case requests.VoteNow():
             state.note(hurry=True)
         case requests.ChooseEdges():
@@ -61,17 +61,48 @@ def recommend(
     request: requests.Recommend, state: State, device: Device, live: Live | None, now: float
 ) -> Recommendations:
     results.wish(state)
-    results.require_usage(device)
     if not (count := state.count):
         status = views.status(request.group, state, device, now)
-        raise NoCount(f"{request.group} has no count yet. {status.next_step}")
+        raise NoCount(
+            " ".join([f"{request.group} has no count yet.", status.next_step, *status.advice])
+        )
     return results.present(state, device, count, request.model, live, request.top, request.avoid)
+
+
+def unadmitted(request: Request[Any]) -> object:
+    """As `perform`, while our application waits."""
+    match request:
+        case requests.GetStatus() | requests.Sync():
+            return views.outside(request.group)
+        case requests.Consent():
+            return True
+        case requests.Leave():
+            return Left(request.group)
+        case requests.Recommend():
+            applying.wish(folders.folder(request.group))
+    raise _not_yet(request.group)
+
+
+def invite(state: State, now: float) -> Invitation:
+    return Invitation(
+        keeper.make_invite(state, addresses(state), now).code, bool(state.group.edges)
+    )
+
+
+def addresses(state: State) -> Sequence[str]:
+    """Where we last listened. A node takes the same port again."""
+    location = state.said(Kind.LOCATION, state.id, Location)
+    return location.addresses if location else state.notes.hints.get(state.id, ())
 
 
 def removed(group: str) -> Failure:
     return Failure(
         f"You are no longer in {group}. Run `peer leave`, or `peer join` with a new invite."
     )
+
+
+def _not_yet(group: str) -> Failure:
+    return Failure(f"You are not in {group} yet. {views.outside(group).next_step}")
 
 
 def not_running(group: str) -> NotRunning:
@@ -84,13 +115,13 @@ def not_running(group: str) -> NotRunning:
 def _as_member(request: Request[Any], state: State, device: Device, now: float) -> object:
     match request:
         case requests.MakeInvite():
-            return Invitation(keeper.make_invite(state, _addresses(state), now).code)
+            return invite(state, now)
         case requests.GiveTip() | requests.TakeTipBack():
             return _tip(request, state, device, now)
         case requests.SetStanding():
             member, value = _find(state, request.member), request.value
             if member == state.id:
-                raise Failure("That is you. Name another member; `peer members` lists them.")
+                raise Failure("That is you. Name another member.")
             state.judge([member], lambda standing: standing.fixed_at(value))
             name = state.group.members[member].name
             return Judged(names.peer_id(member), name, state.standing(member).value)
@@ -112,10 +143,11 @@ _UPON_A_MEMBER = {
 def _leave(request: requests.Leave, state: State, now: float) -> Left:
     """The poll needs a keeper, so one who leaves hands over to the earliest member seen lately."""
     others = [id for id in keeper.seen_first(state, now - limits.MONTH) if id != state.id]
-    if state.is_keeper and others:
-        keeper.hand_over(state, others[0], now)
+    successor = others[0] if state.is_keeper and others else None
+    if successor:
+        keeper.hand_over(state, successor, now)
     state.note(left=True)
-    return Left(request.group, 0)
+    return Left(request.group, successor=state.name(successor) if successor else None)
 
 
 def _tip(
@@ -138,17 +170,14 @@ def _tip(
     return views.tip_row(state, device, me, tip)
 
 
-def _addresses(state: State) -> Sequence[str]:
-    """Where we last listened. A node takes the same port again."""
-    location = state.said(Kind.LOCATION, state.id, Location)
-    return location.addresses if location else state.notes.hints.get(state.id, ())
-
-
 def _find(state: State, text: str) -> bytes:
     """An id outranks a name, because a member may call itself anything."""
     members = state.group.members
     found = [id for id in members if names.peer_id(id) == text]
     found += [id for id, member in members.items() if member.name == text]
+    alike = [id for id, m in members.items() if names.folded(m.name) == names.folded(text)]
+    found += alike if len(alike) == 1 else []
     if not found:
-        raise Failure(f"No member is called {text}. `peer members` lists names and ids.")
+        known = views.listed([member.name for member in members.values()])
+        raise Failure(f"No member is called {text}. Give an id, or one of: {known}.")
     return found[0]

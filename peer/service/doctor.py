@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from peer.group.outlook import Step
+from peer.service import views
 from peer.service.groups import Groups
 from peer.service.requests import GetSnapshot, GetStatus, GroupStatus, MemberRow, Snapshot
 from peer.usage import profile
@@ -26,10 +27,9 @@ def findings(groups: Groups, group: str | None) -> list[Finding]:
         try:
             found += _online(groups.ask(GetSnapshot(name)))
         except NotRunning as stopped:
-            found += [
-                Finding("node", "problem", str(stopped)),
-                *_count(groups.ask(GetStatus(name))),
-            ]
+            status = groups.ask(GetStatus(name))
+            id = f" Group id {status.id}." if status.id else ""
+            found += [Finding("node", "problem", f"{stopped}{id}"), *_count(status)]
     except Failure as failure:
         found.append(Finding("node", "problem", str(failure)))
     return found
@@ -41,7 +41,7 @@ def _usage(groups: Groups) -> Finding:
     except Failure as failure:
         return Finding("usage", "problem", str(failure))
     if not apps:
-        return Finding("usage", "problem", "No app takes part. Run `peer scan` and `peer profile`.")
+        return Finding("usage", "problem", views.NO_USAGE)
     return Finding("usage", "ok", f"{apps} apps take part.")
 
 
@@ -57,7 +57,9 @@ def _count(status: GroupStatus) -> Iterator[Finding]:
 
 def _online(snapshot: Snapshot) -> Iterator[Finding]:
     addresses = next((member.addresses for member in snapshot.members if member.me), [])
-    yield Finding("node", "ok", f"Listening on {', '.join(addresses)}. Group id {snapshot.id}.")
+    yield Finding(
+        "node", "ok", f"Listening on {', '.join(addresses)}. Group id {snapshot.status.id}."
+    )
     if all(address.startswith(("/ip4/127.", "/ip6/::1/")) for address in addresses):
         yield Finding(
             "node", "note", "Other machines cannot reach loopback. Check --listen and your network."

@@ -1,5 +1,6 @@
 """How someone who is not yet in a group founds it, or gets in."""
 
+import getpass
 import os
 import time
 from collections.abc import Callable
@@ -12,10 +13,11 @@ from peer.group.applying import Pending
 from peer.group.joining import TurnedDown, Unreachable
 from peer.group.state import State
 from peer.service.replies import InviteNeeded
-from peer.service.requests import Join, Sync
+from peer.service.requests import Event, Join, Online, Said, Sync
 from ppmars.errors import Failure
 from ppmars_transport import Transport
 from ppmars_transport.discovery import Discovery
+from protocol import limits, names
 from protocol.group import invite
 from protocol.group.entries import Member
 from sharing.keys import Identity
@@ -30,7 +32,7 @@ async def enter(
     identity: Identity,
     transport: Transport,
     found: Discovery,
-    lodged: Callable[[], None],
+    emit: Callable[[Event], None],
 ) -> State | None:
     """`Join` waits for the keeper. `Sync` asks once, and gives None if the keeper has not come."""
     pending = applying.load(folder)
@@ -57,8 +59,11 @@ async def enter(
         except Unreachable:
             if not waits:
                 raise
+            if isinstance(request, Sync):
+                emit(Said(f"Neither the keeper of {offer.group} nor its edge can be reached."))
         else:
             if state:
+                applying.spend(folder, offer)
                 state.note(wish=bool((stored := applying.load(folder)) and stored.wish))
                 return state
             if not waits:
@@ -67,7 +72,7 @@ async def enter(
             return None
         if not told:
             told = True
-            lodged()
+            emit(Online(names.whole_address(transport.addresses[0], identity.id), admitted=False))
         await trio.sleep(_ASK_AGAIN)
 
 
@@ -77,7 +82,7 @@ def _application(request: Join, code: str, identity: Identity, pending: Pending 
         raise Failure(f"This invite is for the group {offer.group}. Use that name with --group.")
     if pending and pending.invite == offer.code:
         return pending
-    return Pending(offer.code, offer.application(identity, request.name, time.time(), os.urandom))
+    return Pending(offer.code, offer.application(identity, _name(request), time.time(), os.urandom))
 
 
 def _found(request: Join, folder: Path, identity: Identity, found: Discovery) -> State:
@@ -86,5 +91,10 @@ def _found(request: Join, folder: Path, identity: Identity, found: Discovery) ->
             f"A group called {request.group} is already on this network. Ask its keeper for an "
             "invite and add --invite CODE, or found another with --found."
         )
-    members = [Member(identity.id, request.name)]
-    return keeper.found(identity, request.group, request.threshold, members, folder, os.urandom)
+    members = [Member(identity.id, _name(request))]
+    threshold = request.threshold or limits.DEFAULT_THRESHOLD
+    return keeper.found(identity, request.group, threshold, members, folder, os.urandom)
+
+
+def _name(request: Join) -> str:
+    return request.name or getpass.getuser().encode()[: limits.NAME_LENGTH].decode(errors="ignore")

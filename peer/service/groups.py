@@ -3,28 +3,18 @@ is otherwise carried out here, on the stored state. Only going online loads the 
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import msgspec
 
-from peer.group import applying, folders
+from peer.group import folders
 from peer.group.device import Device
 from peer.group.state import State
-from peer.service import actions, replies, views
-from peer.service.requests import (
-    Consent,
-    Event,
-    GetStatus,
-    Join,
-    Leave,
-    Left,
-    Recommend,
-    Request,
-    Sync,
-)
+from peer.service import actions, replies
+from peer.service.requests import Event, Evict, HandOver, Join, Leave, Left, Online, Request, Sync
 from ppmars import channel, storage
 from ppmars.channel import NotRunning
 from ppmars.errors import Failure, unwrapped
@@ -34,7 +24,6 @@ R = TypeVar("R")
 Listener = Callable[[Event], None]
 
 _SILENCE = 30.0
-_A_VISIT = 90.0
 
 
 class NodeEnded(NotRunning):
@@ -52,11 +41,18 @@ class Groups:
     def chosen(self, name: str | None) -> str:
         return folders.chosen(name)
 
+    def spelled(self, name: str) -> str:
+        return folders.spelled(name)
+
+    def is_online(self, group: str) -> bool:
+        """Also in the moment in which one `peer join` takes over from another as the node."""
+        return storage.is_locked(folders.folder(group) / folders.ATTENDED)
+
     def ask(self, request: Request[R], listener: Listener = lambda _: None) -> R:
         """Any request but `Join`."""
-        folder = folders.folder(request.group)
-        result = cast(R, self._carry_out(request, folder, listener))
+        result = cast(R, self._carry_out(request, listener))
         if isinstance(request, Leave):
+            folder = folders.folder(request.group)
             storage.remove_folder(folder, folder / folders.STATE)
         return result
 
@@ -67,49 +63,67 @@ class Groups:
         """
         from ppmars_transport.runtime import in_thread, relayed
 
-        async with relayed(listener) as emit:
-            while True:
-                with suppress(NotRunning):
-                    await in_thread(partial(self._through_node, request, emit, None))
-                    return
-                from peer.service.host import Host
+        group, heard = request.group, set[Event]()
+        busy = f"A node is already running for {group} in {self.home}. Use that one, or stop it."
 
-                # Another `peer join` may become the node first.
-                with suppress(storage.Busy), unwrapped():
-                    await Host(self.home).run(request, emit)
-                    return
+        def once(event: Event) -> None:
+            """A new node says again that we are online."""
+            if event not in heard:
+                listener(event)
+            if isinstance(event, Online):
+                heard.add(event)
 
-    def _carry_out(self, request: Request[Any], folder: Path, listener: Listener) -> object:
-        deadline = time.monotonic() + _A_VISIT
-        if isinstance(request, Recommend) and folders.applying(request.group):
-            applying.wish(folder)
+        with storage.locked(folders.folder(group) / folders.ATTENDED, busy=busy), unwrapped():
+            async with relayed(once) as emit:
+                while True:
+                    with suppress(NotRunning):
+                        await in_thread(partial(self._through_node, request, emit, None))
+                        return
+                    if heard and group not in folders.joined():  # it was left as the node ended
+                        return
+                    from peer.service.host import Host
+
+                    # Another `peer join` may become the node first.
+                    with suppress(storage.Busy), unwrapped():
+                        await Host(self.home).run(request, emit)
+                        return
+
+    def _carry_out(self, request: Request[Any], listener: Listener) -> object:
+        """It waits while a visit or a command holds the group, or while a node starts."""
+        group, deadline = request.group, time.monotonic() + folders.PATIENCE
         while time.monotonic() < deadline:
-            unheld = not storage.is_locked(folder / folders.STATE)
-            with ExitStack() as stack:
+            if group not in folders.joined():
+                folders.chosen(group)  # which says so
+            if self.is_online(group):
                 try:
-                    if not unheld:
-                        return self._through_node(request, listener, _SILENCE)
-                    stack.enter_context(storage.locked(folder / folders.STATE, busy="Busy."))
-                except NodeEnded:
-                    if not isinstance(request, Leave):
-                        raise
-                except (NotRunning, storage.Busy):
-                    if folders.applying(request.group):
-                        return _unadmitted(request)
-                    time.sleep(0.1)  # a visit or a command holds it, or a node is starting
-                else:
-                    return self._here(request, folder, listener)
-        raise Failure(f"Another command is busy with {request.group}. Stop it, and try again.")
+                    return self._through_node(request, listener, _SILENCE)
+                except NotRunning as stopped:
+                    if isinstance(stopped, NodeEnded) and isinstance(request, Evict | HandOver):
+                        raise  # these cannot be done twice
+            else:
+                with folders.held(group) as held:
+                    if held:
+                        return self._here(request, listener)
+            time.sleep(0.05)
+        raise folders.busy(group)
 
-    def _here(self, request: Request[Any], folder: Path, listener: Listener) -> object:
+    def _here(self, request: Request[Any], listener: Listener) -> object:
         if isinstance(request, Sync):
             from peer.service import host
 
             return host.visit(self.home, request, listener)
-        if isinstance(request, Leave):  # even if the state is damaged
-            return Left(request.group, 0)
-        if not (state := State.load(folder)):
-            return _unadmitted(request)
+        try:
+            state = State.load(folders.folder(request.group))
+        except storage.Damaged:
+            if isinstance(request, Leave):
+                return Left(request.group)
+            raise
+        if not state:
+            return actions.unadmitted(request)
+        if isinstance(request, Leave) and state.id in state.group.members:
+            from peer.service import host
+
+            return host.leave(request, state)
         return actions.perform(request, state, Device(self.home), time.time())
 
     def _through_node(self, request: Request[R], listener: Listener, silence: float | None) -> R:
@@ -126,13 +140,4 @@ class Groups:
                             listener(reply)
             except TimeoutError:
                 raise Failure("Your node stopped answering. Check its terminal.") from None
-        raise NodeEnded("Your node stopped. Check the terminal in which `peer join` ran.")
-
-
-def _unadmitted(request: Request[Any]) -> object:
-    status = views.outside(request.group)
-    if isinstance(request, GetStatus | Sync):
-        return status
-    if isinstance(request, Consent):
-        return True
-    raise Failure(f"You are not in {request.group} yet. {status.next_step}")
+        raise NodeEnded("Your node stopped. See `peer status` for whether this took effect.")

@@ -13,11 +13,11 @@ import msgspec
 import trio
 
 from peer.group import folders
-from peer.service import actions, replies, scanning, session, views
-from peer.service.requests import GetStatus, GroupStatus, Join, Leave, Left, Request, Said, Sync
+from peer.group.state import State
+from peer.service import actions, presence, replies, scanning
+from peer.service.requests import GroupStatus, Join, Leave, Request, Said, Sync
 from peer.service.session import Emit, Session
 from peer.usage import profile
-from ppmars import storage
 from ppmars.errors import Failure, unwrapped
 from ppmars_transport import local
 from ppmars_transport.local import AsyncLine
@@ -27,7 +27,6 @@ from protocol import limits
 log = logging.getLogger(__name__)
 
 _HEARTBEAT = 3.0
-_A_VISIT = 60.0
 
 
 @dataclass
@@ -53,31 +52,28 @@ class Host:
 
     async def _hold(self, request: Join, emit: Emit) -> None:
         name = request.group
-        busy = f"A node is already running for {name} in {self._home}. Use that one, or stop it."
-        if name in self._groups:
-            raise Failure(busy)
-        held = self._groups[name] = _Group()
-        try:
-            async with _locked(folders.folder(name) / folders.STATE, busy):
+        async with _locked(name):  # also waits for a caller who has gone to be let go of
+            held = self._groups[name] = _Group()
+            try:
                 with held.stop:
-                    await session.stay(request, emit, partial(setattr, held, "session"))
-        finally:
-            del self._groups[name]
+                    await presence.stay(request, emit, partial(setattr, held, "session"))
+            finally:
+                del self._groups[name]
 
     async def _perform(self, request: Request[Any], emit: Emit) -> object:
         if isinstance(request, Join):
             await self._hold(request, emit)
             return None
         held = self._groups.get(request.group)
-        if held and isinstance(request, Leave):
-            left = await held.session.perform(request, emit) if held.session else None
-            held.stop.cancel()
-            return left or Left(request.group, 0)
         if held and held.session:
-            return await held.session.perform(request, emit)
-        if held and isinstance(request, GetStatus | Sync) and folders.applying(request.group):
-            return views.outside(request.group)
-        raise actions.not_running(request.group)
+            result = await held.session.perform(request, emit)
+        elif held and folders.applying(request.group):
+            result = actions.unadmitted(request)
+        else:
+            raise actions.not_running(request.group)
+        if isinstance(request, Leave):
+            held.stop.cancel()
+        return result
 
     async def _answer(self, line: AsyncLine) -> None:
         """Run one request. If its caller goes away, it is cancelled."""
@@ -126,10 +122,16 @@ def visit(home: Path, request: Sync, emit: Emit) -> GroupStatus:
 
     async def run() -> GroupStatus:
         await _refresh_usage(home, emit)
-        return await session.visit(request, emit)
+        return await presence.visit(request, emit)
 
     with unwrapped():
         return trio.run(run)
+
+
+def leave(request: Leave, state: State) -> object:
+    """Likewise."""
+    with unwrapped():
+        return trio.run(presence.leave, request, state)
 
 
 async def _refresh_usage(home: Path, emit: Emit) -> None:
@@ -142,16 +144,13 @@ async def _refresh_usage(home: Path, emit: Emit) -> None:
 
 
 @asynccontextmanager
-async def _locked(path: Path, busy: str) -> AsyncIterator[None]:
+async def _locked(group: str) -> AsyncIterator[None]:
     """A command or a visit may hold the group for a while."""
-    deadline = trio.current_time() + _A_VISIT
+    deadline = trio.current_time() + folders.PATIENCE
     with ExitStack() as stack:
-        while True:
-            try:
-                stack.enter_context(storage.locked(path, busy=busy))
-                break
-            except storage.Busy:
-                if trio.current_time() > deadline:
-                    raise Failure(busy) from None
+        while not stack.enter_context(folders.held(group)):
+            stack.close()
+            if trio.current_time() > deadline:
+                raise folders.busy(group)
             await trio.sleep(0.1)
         yield

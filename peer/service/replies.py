@@ -13,6 +13,10 @@ class InviteNeeded(Failure):
     """A group of that name is on the network already."""
 
 
+class Unheard(Failure):
+    """A keeper who is leaving can reach nobody."""
+
+
 class Result(msgspec.Struct, tag=True):
     value: msgspec.Raw
 
@@ -22,7 +26,7 @@ class Error(msgspec.Struct, tag=True):
     kind: str = ""
 
     def failure(self) -> Failure:
-        kinds = {kind.__name__: kind for kind in (NotRunning, InviteNeeded)}
+        kinds = {kind.__name__: kind for kind in (NotRunning, InviteNeeded, Unheard)}
         return kinds.get(self.kind, Failure)(self.text)
 
 

@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from peer.group.outlook import Step
 from peer.recommending.results import Model, Recommendations
-from protocol import limits
 
 R = TypeVar("R")
 
@@ -38,6 +37,8 @@ class GroupStatus(Struct):
     next_step: str
     """The step and whom it waits for, as a sentence."""
     advice: list[str]
+    id: str | None = None
+    """What an edge's --allow takes."""
 
 
 class MemberRow(Struct):
@@ -64,7 +65,6 @@ class EdgeRow(Struct):
 class Snapshot(Struct):
     """A running node's view of one group, just after a roll call."""
 
-    id: str
     threshold: int
     catalogue: int
     status: GroupStatus
@@ -84,12 +84,16 @@ class Judged(Named):
 
 class Invitation(Struct):
     invite: str
+    names_edge: bool
+    """If so, it works while the keeper is away."""
 
 
 class Left(Struct):
     left: str
-    told: int
+    told: int = 0
     """How many members and edges heard."""
+    successor: str | None = None
+    """To whom a keeper handed over."""
 
 
 class SentVote(Struct):
@@ -142,9 +146,10 @@ class Join(Request[None], frozen=True):
     """Enter or found the group if need be, and keep it online for as long as the caller waits."""
 
     network: Network
-    name: str
+    name: str | None = None
+    """By default, the login name."""
     invite: str | None = None
-    threshold: int = limits.DEFAULT_THRESHOLD
+    threshold: int | None = None
     found: bool = False
     """Found the group even if one of its name is on the network."""
 
@@ -223,7 +228,8 @@ class ChooseEdges(Request[GroupStatus], frozen=True):
 
 
 class Leave(Request[Left], frozen=True):
-    pass
+    anyway: bool = True
+    """Without it, a keeper who can hand over to nobody stays, and gets `Unheard`."""
 
 
 # What a request says while it runs
@@ -243,10 +249,12 @@ class Said(Event, frozen=True):
 
 class Online(Event, frozen=True):
     address: str
+    admitted: bool
+    """If not, the application is lodged, and waits for the keeper."""
 
 
 class Founded(Event, frozen=True):
-    invite: str
+    invitation: Invitation
 
 
 class EdgeFound(Event, frozen=True):

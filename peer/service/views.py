@@ -9,24 +9,40 @@ from peer.group.state import State
 from peer.recommending import permissions, results
 from peer.service.requests import GroupStatus, SentAnswer, SentVote, TipRow, Told
 from ppmars import system
+from protocol import limits
 from protocol.group import terms
 from protocol.group.cards import Tip
 from protocol.poll.positions import Positions
 
 _NAMES_SHOWN = 8
 
+NO_USAGE = (
+    "No usage is imported, or all of it is hidden, so you have nothing to vote on. "
+    "Run `peer scan` or `peer add APP`, and see `peer profile`."
+)
+
 _STEPS = {
     Step.ADMISSION: "Waiting for the keeper to admit you. Run `peer sync` later.",
     Step.REMOVED: "You are no longer a member. Run `peer leave`, or join with a new invite.",
     Step.UPGRADE: "Waiting for {names}, the keeper, to upgrade ppmars and come online.",
     Step.FORK: "The log has forked. Waiting for {names}, the keeper, to come online and mend it.",
-    Step.MEMBERS: "Waiting for {needed} more to join. The keeper invites with `peer invite`.",
+    Step.MEMBERS: "Waiting for {needed} more to join. {keeper} invites with `peer invite`.",
     Step.TERM: "Waiting for {names}, the keeper, to come online and start the poll.",
     Step.BALLOTS: "Waiting for {needed} more to vote: {names}.",
     Step.CALL: "Waiting for {names}, the keeper, to come online and call the count.",
     Step.RELEASES: "Waiting for {needed} more to come online and open the count: {names}.",
     Step.NOTHING: "The count is up to date.",
 }
+
+_KEEPERS_STEPS = {
+    Step.FORK: "The log has forked. Run `peer sync` to mend it.",
+    Step.MEMBERS: "Waiting for {needed} more to join. Invite them with `peer invite`.",
+    Step.TERM: "Run `peer sync` to start the poll.",
+    Step.CALL: "Enough ballots are in. Run `peer sync` to call the count.",
+}
+"""For the keeper itself to read."""
+
+_UNASKED = "The poll starts once someone runs `peer recommend`, or an hour after the last join."
 
 
 def outside(group: str, step: Step = Step.ADMISSION) -> GroupStatus:
@@ -49,8 +65,9 @@ def status(name: str, state: State, device: Device, now: float) -> GroupStatus:
         my_ballot="counted" if is_counted else "waiting" if state.notes.ballots else "none",
         waiting_for=waiting,
         step=ahead.step,
-        next_step=_sentence(ahead, waiting),
-        advice=_advice(state, device, ahead),
+        next_step=_sentence(state, ahead, now),
+        advice=_advice(state, device, ahead, now),
+        id=group.id.hex(),
     )
 
 
@@ -92,18 +109,33 @@ def tip_row(state: State, device: Device, author: str, tip: Tip) -> TipRow:
     )
 
 
-def _sentence(ahead: Outlook, names: Sequence[str]) -> str:
-    shown, rest = ", ".join(names[:_NAMES_SHOWN]), len(names) - _NAMES_SHOWN
+def listed(names: Sequence[str]) -> str:
+    rest = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _sentence(state: State, ahead: Outlook, now: float) -> str:
+    others = [state.group.members[id].name for id in ahead.waiting_for if id != state.id]
+    names = ["you"] * (state.id in ahead.waiting_for) + others
     if ahead.step is Step.BALLOTS and len(names) < ahead.needed:
         joining = ahead.needed - len(names)
         return f"New ballots enter as a batch. Waiting for {joining} more to join and vote" + (
-            f", and for {shown}." if names else "."
+            f", and for {listed(names)}." if names else "."
         )
-    shown += f" and {rest} others" if rest > 0 else ""
-    return _STEPS[ahead.step].format(names=shown, needed=ahead.needed)
+    if state.is_keeper and _is_unasked(state, ahead, now):
+        return _UNASKED
+    steps = _STEPS | _KEEPERS_STEPS if state.is_keeper else _STEPS
+    keeper = state.name(state.group.keeper)
+    return steps[ahead.step].format(names=listed(names), needed=ahead.needed, keeper=keeper)
 
 
-def _advice(state: State, device: Device, ahead: Outlook) -> list[str]:
+def _is_unasked(state: State, ahead: Outlook, now: float) -> bool:
+    group, wished = state.group, (card.wish for card in state.cards().values())
+    early = ahead.step is Step.TERM and not group.length and now < group.last_join + limits.HOUR
+    return early and not (state.notes.wish or any(wished))
+
+
+def _advice(state: State, device: Device, ahead: Outlook, now: float) -> list[str]:
     notes, group = state.notes, state.group
     advice = [
         f"Others use {device.label(app)} too, but cannot know its name. "
@@ -113,12 +145,18 @@ def _advice(state: State, device: Device, ahead: Outlook) -> list[str]:
     if not notes.consent:
         advice.append("You have not yet agreed to vote. Run `peer sync` at a terminal.")
     elif not notes.votes and not any(device.profile().trust.values()):
-        advice.append("You have nothing to vote on. Run `peer scan`, or see `peer profile`.")
+        advice.append(NO_USAGE)
+    elif state.id in ahead.waiting_for and ahead.step in (Step.BALLOTS, Step.RELEASES):
+        advice.append("Run `peer sync` to do your part.")
+    if ahead.step is Step.BALLOTS:
+        idle = {member for member, card in state.cards().items() if card.idle} - {state.id}
+        if names := [group.members[id].name for id in ahead.waiting_for if id in idle]:
+            advice.append(f"These have no usage yet, or have not agreed to vote: {listed(names)}.")
     waits = notes.ballots and group.call and group.newcomers([state.id]) and not notes.hurry
     if waits and ahead.step is Step.BALLOTS:
         advice.append("Your ballot waits for a batch. `peer vote --now` lets it in alone.")
-    if ahead.step is Step.TERM and not (group.length or notes.wish):
-        advice.append("The poll starts once someone runs `peer recommend`, or within an hour.")
+    if not state.is_keeper and _is_unasked(state, ahead, now):
+        advice.append(_UNASKED)
     if cheats := [name for id in group.cheats if (name := state.name(id))]:
         advice.append(f"Left out for sending a bad ballot: {', '.join(sorted(cheats))}.")
     return advice

@@ -1,0 +1,173 @@
+"""Going online in one group: for one visit, to leave it, or for as long as someone waits.
+
+The caller holds the lock on the group's state.
+"""
+
+import gc
+import shutil
+import time
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+
+import trio
+
+from peer.group import applying, folders, keeper
+from peer.group.device import Device
+from peer.group.state import State
+from peer.node.environment import Environment
+from peer.node.node import Node
+from peer.node.syncing import Syncer
+from peer.service import actions, entering, views
+from peer.service.requests import Founded, GroupStatus, Join, Leave, Online, Said, Sync
+from peer.service.session import Emit, Session
+from ppmars import storage
+from ppmars.errors import Failure
+from ppmars_transport import discovery
+from ppmars_transport.discovery import Discovery
+from ppmars_transport.libp2p import open_dialler, open_transport
+from protocol import names
+from protocol.group import invite
+
+_LOOK_FOR_EDGES = 2.0
+
+_ALONE = (
+    "Nobody else could be reached. With no edge, two members must be online at once: "
+    "leave `peer join` running while the others run `peer sync`."
+)
+
+
+async def visit(request: Sync, emit: Emit) -> GroupStatus:
+    started = trio.current_time()
+    async with _opened(request, emit) as session:
+        if not session:
+            return views.outside(request.group)
+        call, state = await session.last_visit(), session.state
+        # Those who are silent may have moved, and a keeper may be glad of an edge.
+        if request.network.discover and (
+            call.silent or (state.is_keeper and not state.group.edges)
+        ):
+            await trio.sleep_until(started + entering.LOOK_AROUND)
+            call = await session.last_visit()
+        if session.syncer.removed.is_set():
+            raise actions.removed(request.group)
+        await session.report(call, emit)
+        session.offer_edges(emit)
+        if call.silent and not (call.present or session.node.edges):
+            emit(Said(_ALONE))
+        return session.status()
+
+
+async def leave(request: Leave, state: State) -> object:
+    """It calls the addresses that it knows, and so needs no options."""
+    async with (
+        open_dialler(state.identity, actions.addresses(state)) as transport,
+        trio.open_nursery() as nursery,
+    ):
+        syncer = Syncer(Node(state, Device(storage.home()), transport, Environment()))
+        await nursery.start(syncer.run)
+        await syncer.visit()
+        session = Session(request.group, syncer, Discovery(list))
+        left = await session.perform(request, lambda _: None)
+        nursery.cancel_scope.cancel()
+    return left
+
+
+async def stay(request: Join, emit: Emit, serving: Callable[[Session | None], None]) -> None:
+    """Until cancelled, or removed from the group."""
+    folder = folders.folder(request.group)
+    is_new = not (request.invite or request.group in folders.joined())
+    async with _opened(request, emit) as session, trio.open_nursery() as nursery:
+        assert session
+        removed, state = session.syncer.removed, session.state
+        if not removed.is_set():
+            serving(session)
+            await session.requester.key()
+            gc.freeze()  # libp2p's modules are many, and never garbage
+            address = names.whole_address(session.node.transport.addresses[0], state.id)
+            emit(Online(address, admitted=True))
+            if is_new:
+                emit(Founded(actions.invite(state, time.time())))
+            for text in _ignored(request, state):
+                emit(Said(text))
+            nursery.start_soon(session.syncer.tend)
+            nursery.start_soon(_look_about, session, emit)
+            await removed.wait()
+            if session.leaving:
+                await trio.sleep_forever()  # `peer leave` ends the session, once it has its answer
+        nursery.cancel_scope.cancel()
+    serving(None)
+    if not request.invite or applying.is_spent(folder, invite.parse(request.invite)):
+        raise actions.removed(request.group)
+    emit(Said(f"You were removed from {request.group}, so this invite is used to join again."))
+    shutil.rmtree(folder / "mail")
+    (folder / folders.STATE).unlink()
+    await stay(request, emit, serving)
+
+
+@asynccontextmanager
+async def _opened(request: Join | Sync, emit: Emit) -> AsyncIterator[Session | None]:
+    """A member that has caught up, or None for one whose application still waits."""
+    folder, network = folders.folder(request.group), request.network
+    state = State.load(folder)
+    doors = _doors(request, state)
+    identity = state.identity if state else applying.identity(folder)
+    async with (
+        open_transport(identity, network.listen, state.notes.port if state else 0) as transport,
+        trio.open_nursery() as nursery,
+    ):
+        found = Discovery(lambda: transport.addresses)
+        state = state or await entering.enter(request, folder, identity, transport, found, emit)
+        if not state:
+            yield None
+            return
+        if state.notes.port != transport.port:
+            state.note(port=transport.port)
+        applying.clear(folder)
+        group = state.group.id
+        outside = Environment(
+            network.edges,
+            lambda peer: [*found.addresses(group, peer), *doors.get(peer, ())],
+            lambda text: emit(Said(text)),
+        )
+        syncer = Syncer(Node(state, Device(storage.home()), transport, outside))
+        await nursery.start(syncer.run)
+        if network.discover:
+            nursery.start_soon(found.run, discovery.member_beacon(state.id, group, request.group))
+        chooses = network.edges and state.is_keeper
+        if chooses or isinstance(request, Join):
+            await syncer.visit()
+        if chooses and state.is_keeper:  # unless the others have just told us otherwise
+            keeper.choose_edges(state, network.edges, time.time())
+            await syncer.visit()
+        yield Session(request.group, syncer, found)
+        nursery.cancel_scope.cancel()
+
+
+def _doors(request: Join | Sync, state: State | None) -> Mapping[bytes, Sequence[str]]:
+    """An invite for a group that we are in says where its keeper is now."""
+    if not (state and isinstance(request, Join) and request.invite):
+        return {}
+    offer, group = invite.parse(request.invite), state.group
+    known = {*group.members, *group.former, *state.notes.hints}
+    if offer.keeper not in known and state.id not in group.former:
+        raise Failure(f"You are in another group called {request.group}. Run `peer leave` first.")
+    return offer.doors
+
+
+def _ignored(request: Join, state: State) -> list[str]:
+    group, me, said = state.group, state.name(state.id), list[str]()
+    if me and request.threshold not in (None, group.threshold):
+        said.append(
+            f"--threshold counts only when founding. That of {request.group} is {group.threshold}."
+        )
+    if me and request.name not in (None, me):
+        said.append(f"You are called {me} in {request.group}. A name is fixed when you enter.")
+    return said
+
+
+async def _look_about(session: Session, emit: Emit) -> None:
+    await trio.sleep(entering.LOOK_AROUND)
+    await session.report(await session.syncer.visit(), emit)
+    while True:
+        session.offer_edges(emit)
+        await trio.sleep(_LOOK_FOR_EDGES)
