@@ -6,7 +6,7 @@ main = Commands(
     "peer-sim",
     "Run many members on one machine.",
     {
-        "demo": "simulation.cli.run:demo",
+        "demo": "simulation.cli.demo:demo",
         "run": "simulation.cli.run:run",
         "scenario": "simulation.cli.scenario:scenario",
         "evaluate": "simulation.cli.evaluate:evaluate",

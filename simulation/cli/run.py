@@ -1,6 +1,5 @@
-"""`peer-sim demo` and `peer-sim run`: one real group on loopback."""
+"""`peer-sim run`: one real group on loopback."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -8,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from peer.cli.recommend import STAGES, model_option, show, top_option
-from peer.usage.names import label
+from peer.cli.recommend import model_option, show, top_option
 from ppmars.console import json_option, print_json, print_table, say
 from ppmars.errors import Failure
 from protocol import limits
@@ -20,42 +18,7 @@ if TYPE_CHECKING:
     from simulation.harness.clear import Usage
     from simulation.speed.meter import Metered
 
-_DOZEN = 12
-
-
-@click.command()
-@data_option
-@top_option
-@model_option
-@seed_option
-@json_option
-def demo(data: Path | None, top: int, model: "Model", seed: int, as_json: bool) -> None:
-    """Watch a real edge and a dozen real peers answer one request."""
-    from simulation.harness import cluster, life
-    from simulation.speed.meter import metered
-
-    usage = first_users(data, _DOZEN, seed)
-    requester = next(iter(usage))
-    say(f"Starting an edge and {_DOZEN} peers on loopback: libp2p, Noise, 3072-bit Paillier.")
-    most_used = sorted(usage[requester], key=usage[requester].__getitem__, reverse=True)
-    say(f"The requester uses {', '.join(map(label, most_used[:8]))}, {len(most_used)} apps in all.")
-    transcript: list[tuple[bytes, bytes]] = []
-
-    async def ask() -> "Metered":
-        async with cluster.open_cluster(usage, transport="libp2p", seed=seed) as group:
-            group.tap(life.EDGE).transcript = transcript
-            return await metered(group, requester, top, model, lambda p: say(f"{STAGES[p]}..."))
-
-    request = life.run(ask, "libp2p")
-    if as_json:
-        print_json({**request.outcome.result, "made_up": not data, "phases": request.summary()})
-        return
-    click.echo()
-    _show_phases([request])
-    click.echo("\nAll that the edge received:")
-    _show_transcript([frame for _, frame in transcript], usage)
-    click.echo("\nWhat the requester, and nobody else, can read:")
-    _show_list(request)
+DOZEN = 12
 
 
 @click.command()
@@ -63,7 +26,7 @@ def demo(data: Path | None, top: int, model: "Model", seed: int, as_json: bool) 
 @click.option(
     "--members",
     type=click.IntRange(limits.LEAST_MEMBERS, limits.MEMBERS),
-    default=_DOZEN,
+    default=DOZEN,
     show_default=True,
     help="The group is the file's first so many users.",
 )
@@ -112,9 +75,9 @@ def run(
         phases = [{"request": n} | row for n, each in enumerate(done, 1) for row in each.summary()]
         print_json({**done[-1].outcome.result, "phases": phases})
     else:
-        _show_list(done[-1])
+        show_list(done[-1])
         click.echo()
-        _show_phases(done)
+        show_phases(done)
 
 
 def first_users(data: Path | None, members: int, seed: int) -> "Usage":
@@ -124,15 +87,17 @@ def first_users(data: Path | None, members: int, seed: int) -> "Usage":
     return usage
 
 
-def _show_list(request: "Metered") -> None:
+def show_list(request: "Metered") -> None:
     import msgspec
 
     from peer.recommending.results import Recommendations
 
-    show(msgspec.convert(request.outcome.result, Recommendations))
+    result = msgspec.convert(request.outcome.result, Recommendations)
+    result.edge = result.edge and result.edge[:16]  # a whole id would not fit the line
+    show(result)
 
 
-def _show_phases(requests: "Sequence[Metered]") -> None:
+def show_phases(requests: "Sequence[Metered]") -> None:
     print_table(
         [">Request", "Phase", ">Seconds", ">CPU seconds", ">Bytes"],
         (
@@ -146,24 +111,4 @@ def _show_phases(requests: "Sequence[Metered]") -> None:
             for n, request in enumerate(requests, 1)
             for row in request.summary()
         ),
-    )
-
-
-def _show_transcript(frames: Sequence[bytes], usage: "Usage") -> None:
-    from protocol import messages
-
-    kinds = [type(messages.decode(frame)).__name__ for frame in frames]
-    last = dict(zip(kinds, frames, strict=True))
-    print_table(
-        ["Message", ">Count", ">Bytes each", "Ends with"],
-        (
-            [kind, n, f"{len(last[kind]):,}", last[kind][-16:].hex()]
-            for kind, n in Counter(kinds).items()
-        ),
-    )
-    # A shorter name would turn up in random bytes by chance.
-    apps = {app.encode() for own in usage.values() for app in own if len(app) >= 6}
-    received = b"".join(frames)
-    click.echo(
-        f"Of the group's {len(apps)} app names, it holds {sum(a in received for a in apps)}."
     )
