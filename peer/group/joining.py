@@ -7,6 +7,7 @@ from pathlib import Path
 
 import trio
 
+from peer.group import past
 from peer.group.state import State
 from peer.group.stored import Notes, Origin
 from ppmars.errors import Failure
@@ -45,7 +46,8 @@ async def apply(
     for reply in await _replies(transport, doors, request):
         if isinstance(reply, Welcome) and (origin := _origin(identity, invite, reply.admission)):
             hints = {id: tuple(addresses) for id, addresses in invite.doors.items()}
-            return State.new(identity, origin, Notes(hints=hints), folder)
+            notes = past.resumed(origin.id, Notes(hints=hints)) if folder else Notes(hints=hints)
+            return State.new(identity, origin, notes, folder)
         if isinstance(reply, Decline) and reply.reason in (Reason.BAD_INVITE, Reason.REMOVED):
             raise TurnedDown(
                 f"The keeper of {invite.group} does not know this invite: it was used or is over "
@@ -109,8 +111,10 @@ def _origin(identity: Identity, invite: Invite, admission: Signed) -> Origin | N
     """Only the keeper who gave the invite can say which group it is for."""
     with suppress(BadMessage):
         parcel = admission.read(Parcel, invite.keeper)
-        _, past = keyring.received(identity, parcel) or (b"", None)
-        if past and past.keys:
-            founder, threshold = Member(past.founder, "the founder"), limits.DEFAULT_THRESHOLD
-            return Origin(parcel.group, founder.id, invite.group, threshold, (founder,), past.keys)
+        _, earlier = keyring.received(identity, parcel) or (b"", None)
+        if earlier and earlier.keys:
+            founder, threshold = Member(earlier.founder, "the founder"), limits.DEFAULT_THRESHOLD
+            return Origin(
+                parcel.group, founder.id, invite.group, threshold, (founder,), earlier.keys
+            )
     return None

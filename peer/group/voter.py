@@ -94,6 +94,9 @@ def _drawn(state: State, device: Device, positions: Positions, now: float) -> Vo
 
 
 def _mine(state: State, call: Call | None) -> list[bytes]:
-    """Our ballots in a count, and in those that it carries."""
-    lineage = call.lineage if call else []
-    return [each.listing[state.id].ballot for each in lineage if state.id in each.listing]
+    """Our ballots in a count and in those that it carries, and any from before we last left."""
+    lineage, latest = call.lineage if call else [], state.group.call
+    own = [each.listing[state.id].ballot for each in lineage if state.id in each.listing]
+    listings = [each.listing for each in (*lineage, latest) if each]
+    leavers = (listing[id] for id in state.group.former for listing in listings if id in listing)
+    return own + [listed.ballot for listed in leavers if listed.ballot in state.notes.ballots]

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
-from peer.group import folders
+from peer.group import folders, past
 from peer.group.device import Device
 from peer.group.state import State
 from peer.service import actions, replies
@@ -53,6 +53,9 @@ class Groups:
         result = cast(R, self._carry_out(request, listener))
         if isinstance(request, Leave):
             folder = folders.folder(request.group)
+            with storage.locked(folder / folders.STATE), suppress(storage.Damaged):
+                if state := State.load(folder):
+                    past.keep(state)
             storage.remove_folder(folder, folder / folders.STATE)
         return result
 

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 
 import trio
 
-from peer.group import applying, folders, keeper
+from peer.group import applying, folders, keeper, past
 from peer.group.device import Device
 from peer.group.state import State
 from peer.node.environment import Environment
@@ -99,6 +99,7 @@ async def stay(request: Join, emit: Emit, serving: Callable[[Session | None], No
     if not request.invite or applying.is_spent(folder, invite.parse(request.invite)):
         raise actions.removed(request.group)
     emit(Said(f"You were removed from {request.group}, so this invite is used to join again."))
+    past.keep(state)
     shutil.rmtree(folder / "mail")
     (folder / folders.STATE).unlink()
     await stay(request, emit, serving)

@@ -82,7 +82,7 @@ class Judged(Named):
     trust: float
 
 
-class Invitation(Struct):
+class Invitation(Struct, frozen=True):
     invite: str
     names_edge: bool
     """If so, it works while the keeper is away."""

@@ -65,12 +65,11 @@ class Session:
         return self.status() if isinstance(result, GroupStatus) else result
 
     async def last_visit(self) -> RollCaller:
-        """A keeper may not be back for days. If all whom it invited are in, it starts the poll."""
+        """A keeper may not be back for days, so it starts the poll unless several are to come."""
         call, state = await self.syncer.visit(last=True), self.state
         group, now = state.group, self.node.outside.clock()
-        complete = len(group.members) >= group.quorum and all(
-            expiry <= now for expiry in state.notes.invites.values()
-        )
+        awaited = sum(expiry > now for expiry in state.notes.invites.values())
+        complete = len(group.members) >= group.quorum and awaited <= 1
         if state.is_keeper and complete and not group.length:
             results.wish(state)
             return await self.syncer.visit(last=True)
