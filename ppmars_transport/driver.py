@@ -103,7 +103,12 @@ class Driver:
             self._transport.drop(peer)
 
     async def _dial(self, peer: bytes) -> None:
-        await self._transport.connect(peer, self._addresses(peer))
+        try:
+            addresses = self._addresses(peer)
+        except (Failure, OSError) as error:
+            log.warning("%s", error)
+            addresses = ()
+        await self._transport.connect(peer, addresses)
         if not all(self._transport.send(peer, frame) for frame in self._held.pop(peer)):
             self._step(peer, partial(self._logic.lost, peer))
 

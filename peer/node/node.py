@@ -3,6 +3,7 @@
 `syncing.Syncer` decides when it calls others and does its duties.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -45,8 +46,12 @@ from protocol.scoring.multiplier import Multiplier
 _LINGER = 0.05
 """Of the patience: how long a doomed phase waits for other refusals, to replan only once."""
 
-_TRANSFER = 15
-"""Of the patience: how long a party that has answered may take over one burst of parcels."""
+_SLOWEST, _TRANSFER = 32 << 10, 15
+"""A party that has answered gets the time that its parcels take at so many bytes a second, up to
+so many times the patience."""
+
+_LONGEST_CALL = 60
+"""Of the patience. What has not come by then comes at the next roll call."""
 
 
 class Node:
@@ -65,6 +70,8 @@ class Node:
         self._multiplier = Multiplier(outside.pace)
         self._driver = Driver(transport, self, self.addresses, self._tell_to_upgrade)
         self._leading: dict[bytes, tuple[Inquiry[Any], trio.lowlevel.ParkingLot]] = {}
+        self._asked_for = Counter[bytes]()
+        """The bytes of all parcels asked for on each link, either way."""
         self.run, self.post = self._driver.run, self._driver.post
 
     @property
@@ -104,10 +111,11 @@ class Node:
         self._leading[role.exchange] = role, trio.lowlevel.ParkingLot()
         try:
             self.post(role.start())
-            await self._wait(role, patience)
+            before = self._asked_for.copy()
+            await self._wait(role, lambda: patience)
             if isinstance(role, RollCaller):
                 role.silence(role.waiting - role.replies.keys())
-                await self._wait(role, _TRANSFER * patience)
+                await self._wait(role, lambda: self._transfer_time(role.waiting, before))
                 role.silence(role.waiting)
         finally:
             del self._leading[role.exchange]
@@ -119,25 +127,33 @@ class Node:
             self.state.random(32), self.group.id, asked, self.courier, self._introduce
         )
         linked = set(filter(self.transport.linked, asked))
-        await self.lead(call, patience)
-        # Sleep or a move may have cut a link unnoticed, so silence on an old one proves nothing.
-        if doubtful := linked & call.silent:
-            for peer in doubtful:
-                self.transport.drop(peer)
-            await trio.sleep(_LINGER * patience)  # or their end would pass for silence
-            call.again(doubtful)
+        with trio.move_on_after(_LONGEST_CALL * patience):
             await self.lead(call, patience)
+            # Sleep or a move may cut a link unnoticed, so silence on an old one proves nothing.
+            if doubtful := linked & call.silent:
+                for peer in doubtful:
+                    self.transport.drop(peer)
+                await trio.sleep(_LINGER * patience)  # or their end would pass for silence
+                call.again(doubtful)
+                await self.lead(call, patience)
+        call.silence(call.waiting)
         self.outdated -= call.present.keys()
         call.causes |= dict.fromkeys(call.silent & self.outdated, Fault.OUTDATED)
         return call
 
-    async def _wait(self, role: Inquiry[Any], patience: float) -> None:
+    async def _wait(self, role: Inquiry[Any], patience: Callable[[], float]) -> None:
+        linger, heard = _LINGER * self.outside.pace.patience, trio.current_time()
         while role.waiting:
-            linger = _LINGER * self.outside.pace.patience
-            with trio.move_on_after(linger if role.doomed else patience) as timer:
-                await self._leading[role.exchange][1].park()
-            if timer.cancelled_caught:
+            deadline = heard + (linger if role.doomed else patience())
+            if trio.current_time() >= deadline:
                 break
+            with trio.move_on_at(deadline):
+                await self._leading[role.exchange][1].park()
+                heard = trio.current_time()
+
+    def _transfer_time(self, parties: Collection[bytes], before: Counter[bytes]) -> float:
+        pace, size = self.outside.pace, sum(self._asked_for[p] - before[p] for p in parties)
+        return pace.wait(len(self.group.members)) + min(size / _SLOWEST, _TRANSFER * pace.patience)
 
     def _introduce(self, party: bytes) -> list[Send]:
         mailbox = self.state.mailbox
@@ -154,8 +170,7 @@ class Node:
     def receive(self, sender: bytes, message: Message, now: float) -> list[Send]:
         match message:
             case Offer() | Want() | Post():
-                ours = message.group == self.group.id
-                return self.courier.receive(sender, message, now) if ours else []
+                return self._carry(sender, message, now) if message.group == self.group.id else []
             case RollCall():
                 return self._answer(sender, message)
             case Apply():
@@ -176,6 +191,7 @@ class Node:
 
     def lost(self, peer: bytes, now: float) -> list[Send]:
         self.courier.lost(peer)
+        del self._asked_for[peer]
         for role, woken in self._leading.values():
             if peer in role.waiting:
                 role.lost(peer)
@@ -184,6 +200,16 @@ class Node:
 
     def expire(self, now: float) -> list[Send]:
         return self.answering.expire(now) + self._multiplier.expire(now)
+
+    def _carry(self, sender: bytes, message: Offer | Want | Post, now: float) -> list[Send]:
+        sends = self.courier.receive(sender, message, now)
+        for _, reply in sends:
+            if isinstance(reply, Post):
+                self._asked_for[sender] += len(reply.parcel.body)
+            elif isinstance(reply, Want) and isinstance(message, Offer):
+                wanted = set(reply.hashes)
+                self._asked_for[sender] += sum(s.size for s in message.slips if s.hash in wanted)
+        return sends
 
     def _answer(self, caller: bytes, call: RollCall) -> list[Send]:
         if call.group != self.group.id:

@@ -1,7 +1,9 @@
 """When a node does its duties, whom it tells what they made, and whom it calls to catch up."""
 
+import logging
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import trio
@@ -9,10 +11,13 @@ import trio
 from peer.group import duties, outlook, seat
 from peer.node.environment import CAUSES
 from peer.node.node import Node
+from ppmars.errors import Failure
 from protocol.group.cards import Location
 from protocol.mail.rollcall import RollCaller
 from protocol.messages import Reason
 from protocol.parcels import Kind, Slip
+
+log = logging.getLogger(__name__)
 
 CONTACTS = 16
 """A node stays linked to this many members after it in the log. Other links open on demand."""
@@ -33,6 +38,7 @@ class Syncer:
         self._stirred, self._worked = trio.Event(), trio.lowlevel.ParkingLot()
         self._last_ballot, self._call_at = trio.current_time(), math.inf
         self._known, self._told = node.group, set[str]()
+        self._behind = trio.Event()
         self._asked_at: object = None
         self._gave_up_at: object = None
         self._announce()
@@ -40,6 +46,7 @@ class Syncer:
     async def run(self, task_status: Any = trio.TASK_STATUS_IGNORED) -> None:
         async with trio.open_nursery() as nursery:
             await nursery.start(self.node.run)
+            nursery.start_soon(self._catch_up)
             task_status.started()
             while True:
                 with trio.move_on_at(self._call_at):
@@ -47,8 +54,9 @@ class Syncer:
                 await trio.sleep(_GATHER)
                 self._stirred = trio.Event()
                 self.work()
-                if self._is_behind():
-                    nursery.start_soon(self.node.roll_call, self.hubs())
+                with self._survived():
+                    if self._is_behind():
+                        self._behind.set()
 
     async def tend(self) -> None:
         """Reconnect for ever, follow the calendar, and now and then compare mail with all."""
@@ -63,14 +71,8 @@ class Syncer:
         node, state = self.node, self._state
         self._call_at = math.inf
         if self._caught_up:
-            term, moment = state.group.term, node.outside.pace.wait(len(state.group.members))
-            patient &= not term or trio.current_time() < self._last_ballot + moment
-            done = duties.do(state, node.device, node.outside.clock(), patient=patient)
-            if state.group.term is not term:
-                self._last_ballot = trio.current_time()
-            if done.waits:
-                self._call_at = self._last_ballot + moment
-            self._tell(done.troubles)
+            with self._survived():
+                self._do_duties(patient)
         self._announce()
         made, state.outbox = state.outbox, []
         offered: dict[bytes, list[Slip]] = {}
@@ -99,7 +101,7 @@ class Syncer:
                 self._locate()
             if not (self.work(patient=not last or bool(more)) or more):
                 break
-            reached = (peer for peer in asked if node.linked(peer))
+            reached = (peer for peer in asked - first.silent if node.linked(peer))
             call = await node.roll_call({*reached, *more})
             first.present |= call.present
             first.causes = {
@@ -138,6 +140,37 @@ class Syncer:
         place = ring.index(self.node.id) if self.node.id in ring else 0
         return {*[*ring[place + 1 :], *ring[:place]][:CONTACTS], *self.hubs()}
 
+    def _do_duties(self, patient: bool) -> None:
+        node, state = self.node, self._state
+        term, moment = state.group.term, node.outside.pace.wait(len(state.group.members))
+        patient &= not term or trio.current_time() < self._last_ballot + moment
+        done = duties.do(state, node.device, node.outside.clock(), patient=patient)
+        if state.group.term is not term:
+            self._last_ballot = trio.current_time()
+        if done.waits:
+            self._call_at = self._last_ballot + moment
+        self._tell(done.troubles)
+
+    @contextmanager
+    def _survived(self) -> Iterator[None]:
+        """A node that cannot do its own part still carries the others' mail."""
+        try:
+            yield
+        except (Failure, OSError) as error:
+            self._tell([str(error)])
+        except Exception as error:
+            text = f"A fault in ppmars ({type(error).__name__}) holds up this node. Report it."
+            if text not in self._told:
+                log.exception("failed in a duty")
+            self._tell([text])
+
+    async def _catch_up(self) -> None:
+        """One roll call at a time, however many parcels come out of turn."""
+        while True:
+            await self._behind.wait()
+            self._behind = trio.Event()
+            await self.node.roll_call(self.hubs())
+
     def _audience(self, kind: Kind) -> set[bytes]:
         """Who is told at once. All others hear at a roll call."""
         node, state = self.node, self._state
@@ -173,11 +206,9 @@ class Syncer:
     def _locate(self) -> None:
         state, location = self._state, Location(tuple(self.node.transport.addresses))
         member = state.id in state.group.members
-        if member and location != state.said(Kind.LOCATION, state.id, Location):
-            try:
+        with self._survived():
+            if member and location != state.said(Kind.LOCATION, state.id, Location):
                 state.publish(Kind.LOCATION, location, self.node.outside.clock())
-            except OSError as error:
-                self._tell([str(error)])
 
     def _tell(self, news: Collection[str]) -> None:
         """Each thing once, since duties are tried again and again."""

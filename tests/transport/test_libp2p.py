@@ -17,7 +17,7 @@ from ppmars_transport import lan, link
 from ppmars_transport.driver import Driver
 from ppmars_transport.libp2p import open_transport
 from protocol import limits, messages, names, wire
-from protocol.scoring.multiplier import Edge
+from protocol.scoring.multiplier import Multiplier
 from sharing.keys import Identity
 
 DEAD = "/ip4/127.0.0.1/tcp/1"
@@ -187,7 +187,7 @@ async def test_a_frame_past_the_limit_ends_the_link():
 
 
 async def test_garbage_and_a_failing_handler_take_down_one_link_only(caplog):
-    class Faulty(Edge):
+    class Faulty(Multiplier):
         def receive(self, sender, message, now):
             return [(sender, message)] if any(message.exchange) else 1 / 0
 
