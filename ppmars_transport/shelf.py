@@ -1,13 +1,22 @@
-"""A mailbox's parcels on disk, a file each: the length of the slip, the slip, and the parcel."""
+"""A mailbox's parcels on disk, a file each: the slip, and then the parcel.
 
+Before each of the two stand its length and its CRC-32, in four bytes each.
+"""
+
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO, TypeVar
 
 from ppmars import storage
-from protocol import wire
-from protocol.parcels import Slip
-from protocol.wire import BadMessage, Signed
+from protocol import limits, wire
+from protocol.parcels import Kind, Slip
+from protocol.wire import BadMessage, Record, Signed
+
+T = TypeVar("T")
+
+_NAME = "[0-9a-f]" * 40
 
 
 class FolderShelf:
@@ -17,11 +26,14 @@ class FolderShelf:
         self._folder = folder
 
     def slips(self) -> Iterator[Slip]:
-        for path in self._folder.glob("[0-9a-f]*"):
-            with path.open("rb") as file:
-                head = file.read(256)
-            with suppress(BadMessage):
-                slip: Slip = wire.decode(head[1 : 1 + int.from_bytes(head[:1])], Slip)
+        """Ballots are nearly all of the bytes, so they are checked only when they are read."""
+        for draft in self._folder.glob(f".{_NAME}.draft"):
+            draft.unlink()
+        for path in self._folder.glob(_NAME):
+            with suppress(BadMessage), path.open("rb") as file:
+                slip = _read(file, Slip)
+                if slip.kind is not Kind.BALLOT:
+                    _read(file, Signed)
                 if path == self._path(slip.hash):
                     yield slip
                     continue
@@ -29,17 +41,21 @@ class FolderShelf:
 
     def read(self, hash: bytes) -> Signed:
         path = self._path(hash)
-        data = path.read_bytes()
-        with suppress(BadMessage):
-            parcel: Signed = wire.decode(data[1 + int.from_bytes(data[:1]) :], Signed)
-            if parcel.hash == hash:
-                return parcel
-        path.unlink()
-        raise storage.Damaged(f"{path} was damaged. Restart the node, and it is fetched again.")
+        with suppress(BadMessage, FileNotFoundError), path.open("rb") as file:
+            if _read(file, Slip).hash == hash:
+                return _read(file, Signed)
+        path.unlink(missing_ok=True)
+        raise storage.Damaged(
+            f"A parcel in {self._folder} was damaged. Restart the node, and it is fetched again."
+        )
 
     def write(self, slip: Slip, parcel: Signed) -> None:
-        head = wire.encode(slip)
-        storage.save_bytes(self._path(slip.hash), bytes([len(head)]) + head + wire.encode(parcel))
+        """A failure names the folder, so that a full disk gives one message and not one a try."""
+        path = self._path(slip.hash)
+        try:
+            storage.save_bytes(path, _framed(slip) + _framed(parcel))
+        except storage.Inaccessible as error:
+            raise storage.Inaccessible(str(error).replace(str(path), str(self._folder))) from None
 
     def delete(self, hashes: Collection[bytes]) -> None:
         for hash in hashes:
@@ -47,3 +63,17 @@ class FolderShelf:
 
     def _path(self, hash: bytes) -> Path:
         return self._folder / hash[:20].hex()
+
+
+def _framed(record: Record) -> bytes:
+    data = wire.encode(record)
+    return len(data).to_bytes(4) + zlib.crc32(data).to_bytes(4) + data
+
+
+def _read(file: BinaryIO, kind: type[T]) -> T:
+    length, check = int.from_bytes(file.read(4)), int.from_bytes(file.read(4))
+    data = file.read(min(length, limits.FRAME_BYTES))
+    if (len(data), zlib.crc32(data)) != (length, check):
+        raise BadMessage("a parcel is damaged")
+    record: T = wire.decode(data, kind)
+    return record

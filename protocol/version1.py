@@ -40,6 +40,11 @@ class Member(Record, frozen=True, tag="Member"):
     joined: Number
 
 
+class Membership(Record, frozen=True, tag="Membership"):
+    charter: Hash
+    member: Id
+
+
 class Roster(Record, frozen=True, tag="Roster"):
     group: Hash
     version: Number

@@ -1,9 +1,10 @@
 """A group's `group.json`: what is in it, and how one of format 1 becomes one of format 2."""
 
+import zlib
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct, json
 
 from peer.group.standing import Standing
 from ppmars import storage
@@ -116,10 +117,17 @@ class Notes(Struct, frozen=True):
 class Stored(Struct, frozen=True):
     seed: Id
     id: Id
-    """The seed's, so that a changed character is seen as damage."""
     origin: Origin
     log: tuple[Signed, ...]
     notes: Notes
+
+
+class _Checked(Struct):
+    """One changed digit could otherwise take a vote back, or draw an answer twice."""
+
+    state: Raw
+    crc: int
+    """The CRC-32 of `state`, without white space."""
 
 
 def load(path: Path) -> Stored | None:
@@ -130,14 +138,19 @@ def load(path: Path) -> Stored | None:
             return _migrated(old) if old else None
     except BadMessage as error:
         raise damaged(path, str(error)) from None
-    stored = storage.load(path, Stored, FORMAT, advice=_ADVICE)
-    if stored and (Identity(stored.seed).id != stored.id or not stored.origin.keys):
-        raise damaged(path, "its key has changed")
-    return stored
+    if not (checked := storage.load(path, _Checked, FORMAT, advice=_ADVICE)):
+        return None
+    if zlib.crc32(json.format(bytes(checked.state), indent=-1)) != checked.crc:
+        raise damaged(path, "its checksum is wrong")
+    try:
+        return json.decode(checked.state, type=Stored)
+    except ValueError as error:
+        raise damaged(path, str(error)) from None
 
 
 def save(path: Path, stored: Stored) -> None:
-    storage.save(path, stored, FORMAT)
+    state = json.encode(stored)
+    storage.save(path, _Checked(Raw(state), zlib.crc32(state)), FORMAT)
 
 
 def damaged(path: Path, how: str) -> storage.Damaged:
@@ -145,6 +158,7 @@ def damaged(path: Path, how: str) -> storage.Damaged:
 
 
 class _Notes1(Struct):
+    membership: version1.Signed
     port: int = 0
     invites: dict[Hash, float] = {}
     seen: dict[str, object] = {}
@@ -165,6 +179,9 @@ def _migrated(old: _Stored1) -> Stored:
     roster = news.roster and news.roster.read(version1.Roster, founder)
     if not roster or roster.group != group_id(founder, salt):
         raise BadMessage("the group's roster is missing")
+    id = Identity(old.seed).id
+    if old.notes.membership.read(version1.Membership, founder).member != id:
+        raise BadMessage("its key has changed")
     members = tuple(Member(member.id, member.name) for member in roster.members)
     key = digest(Label.FIRST_KEY, old.charter.body)
     origin = Origin(roster.group, founder, charter.name, charter.threshold, members, (key,), salt)
@@ -172,6 +189,12 @@ def _migrated(old: _Stored1) -> Stored:
     hints = {s.signer: s.read(version1.Location, s.signer).addresses for s in news.locations}
     catalogue = news.catalogue and news.catalogue.read(version1.Catalogue, news.catalogue.signer)
     known = tuple(sorted({*old.notes.seen, *(catalogue.apps if catalogue else ())}))
-    port, standings, invites = old.notes.port, old.notes.standings, old.notes.invites
-    notes = Notes(False, port, hints, standings, known, invites=invites)
-    return Stored(old.seed, Identity(old.seed).id, origin, (), notes)
+    notes = Notes(
+        consent=False,
+        port=max(old.notes.port, 0),
+        hints=hints,
+        standings=old.notes.standings,
+        known=known,
+        invites=old.notes.invites,
+    )
+    return Stored(old.seed, id, origin, (), notes)

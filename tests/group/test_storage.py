@@ -1,37 +1,51 @@
-"""Stored state is private, atomic, versioned, and opens in every later release."""
+"""Stored state is private and atomic. Damage gives a message, and is never passed on."""
 
-import shutil
+import json
 import stat
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from peer.node.device import Device
+import trio
+from groups import cluster
+from homes import copied, move_to_disk, reopen
 
-from edge_sp.server import Stored
+from peer.group import stored
+from peer.group.device import Device
 from peer.group.state import State
 from ppmars import storage
 from ppmars.errors import Failure
-
-FORMAT_1 = Path(__file__).with_name("format-1")
+from ppmars_transport.shelf import FolderShelf
+from protocol import wire
+from protocol.parcels import Kind, Parcel, Slip
+from sharing.keys import Identity
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
-def test_files_and_folders_are_the_owners_alone(tmp_path):
+async def test_files_and_folders_are_the_owners_alone(autojump_clock, tmp_path):
     home = tmp_path / "new" / "home"
-    key = Device.at(home).key
-    assert stat.S_IMODE(home.stat().st_mode) == 0o700
-    assert {stat.S_IMODE(path.stat().st_mode) for path in home.iterdir()} == {0o600}
-    assert Device.at(home).key == key
+    assert Device(home).coin_key(b"group") == Device(home).coin_key(b"group")
+    async with cluster(4) as group:
+        await move_to_disk(group, "ben", home / "group")
+        await group.recommend("ben")
+    modes = {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in home.parent.rglob("*")}
+    assert modes == {(True, 0o700), (False, 0o600)}
 
 
-def test_a_damaged_or_newer_key_file_is_reported_and_never_replaced(tmp_path):
-    path = tmp_path / "device-key.json"
-    for content, advice in [("{", "damaged"), ('{"format": 2, "data": 0}', "Upgrade")]:
+@pytest.mark.parametrize(
+    ("file", "load"),
+    [("device-key.json", lambda home: Device(home).coin_key(b"")), ("group.json", State.load)],
+)
+def test_a_damaged_or_newer_file_is_reported_and_never_replaced(tmp_path, file, load):
+    path = tmp_path / file
+    for content, advice in [
+        ("", "damaged"),
+        ("{", "damaged"),
+        ('{"format":3,"data":0}', "Upgrade"),
+    ]:
         path.write_text(content)
         with pytest.raises(Failure, match=advice):
-            Device.at(tmp_path)
+            load(tmp_path)
         assert path.read_text() == content
 
 
@@ -62,18 +76,82 @@ def test_a_kill_in_the_middle_of_a_write_leaves_state_that_opens(tmp_path):
     assert caught == 3
 
 
-def test_state_of_format_1_opens_whole(tmp_path):
-    home = Path(shutil.copytree(FORMAT_1, tmp_path / "home"))
-    assert Device.at(home).key == bytes(range(32))
-    assert storage.load(home / "edge.json", Stored) == Stored(bytes(32), 4001)
-    state = State.load(home)
-    group, notes = state.group, state.notes
-    assert [member.name for member in group.roster.members] == ["ann", "ben", "cat", "dan", "eve"]
-    assert (group.founder, group.charter.threshold) == (state.identity.id, 4)
-    assert group.location(state.identity.id).addresses == ("/memory",)
-    assert "org.example.app3" in group.catalogue.apps
-    assert notes.trained.catalogue == group.catalogue_hash
-    assert (len(notes.invites), len(notes.reported), len(notes.standings)) == (1, 1, 4)
-    assert "org.example.app2" in notes.seen
-    state.save()
-    assert (home / "group.json").read_bytes() == (FORMAT_1 / "group.json").read_bytes()
+def flipped(data, place):
+    return data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
+
+
+async def test_no_changed_character_of_a_groups_state_goes_unnoticed(autojump_clock, tmp_path):
+    async with cluster(4) as group:
+        await group.recommend("ben")
+    stored.save(path := tmp_path / "group.json", kept := group.states["ben"].kept())
+    whole = path.read_bytes()
+    for place in range(0, len(whole), 7):
+        path.write_bytes(flipped(whole, place))
+        with pytest.raises(Failure, match="Restore it|Upgrade"):
+            stored.load(path)
+    path.write_text(json.dumps(json.loads(whole), indent=2))
+    assert stored.load(path) == kept, "white space is no damage"
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"seed": "A" * 43 + "="},
+        {"news": ["News", None, None, []]},
+        {"charter": ["Signed", "A" * 43 + "=", "", ""]},
+        {"notes": {"standings": {"A" * 43 + "=": {"observed": 1e300}}}},
+        {"notes": {"port": "many"}},
+    ],
+    ids=["key", "roster", "charter", "standing", "port"],
+)
+def test_damage_in_format_1_is_reported_and_not_migrated(tmp_path, changes):
+    path = copied("format-1", tmp_path) / "group.json"
+    data = json.loads(path.read_bytes())["data"]
+    storage.save(path, data | changes | {"notes": data["notes"] | changes.get("notes", {})})
+    with pytest.raises(storage.Damaged, match="Restore it"):
+        State.load(path.parent)
+
+
+@pytest.mark.parametrize("kind", [Kind.CARD, Kind.BALLOT])
+def test_a_shelf_hands_out_no_damaged_parcel(tmp_path, kind):
+    parcel = Parcel(bytes(32), kind, 1, b"", b"", b"content")
+    signed, shelf = wire.sign(Identity(), parcel), FolderShelf(tmp_path)
+    shelf.write(slip := Slip.of(signed, parcel), signed)
+    (path,) = tmp_path.iterdir()
+    whole = path.read_bytes()
+    assert (list(shelf.slips()), shelf.read(slip.hash)) == ([slip], signed)
+    for place in range(len(whole)):
+        for damaged in flipped(whole, place), whole[:place]:
+            path.write_bytes(damaged)
+            assert list(shelf.slips()) in ([], [slip] if kind is Kind.BALLOT else [])
+            with pytest.raises(storage.Damaged, match="fetched again"):
+                shelf.read(slip.hash)
+            assert not path.exists()
+
+
+def test_a_shelf_clears_its_own_leftovers_and_no_other_file(tmp_path):
+    for name in f".{'a' * 40}.draft", "b" * 40, "desktop.ini":
+        (tmp_path / name).write_text("?")
+    assert not list(FolderShelf(tmp_path).slips())
+    assert [path.name for path in tmp_path.iterdir()] == ["desktop.ini"]
+
+
+@pytest.mark.parametrize("name", ["ann", "ben"])
+@pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
+async def test_a_member_whose_mail_is_all_damaged_recovers(autojump_clock, tmp_path, name, running):
+    async with cluster(4) as group:
+        await move_to_disk(group, name, tmp_path)
+        await group.recommend(name)
+        for path in (tmp_path / "mail").iterdir():
+            path.write_bytes(flipped(path.read_bytes(), path.stat().st_size - 1))
+        if running:
+            group.states[name]._read.clear()
+            group.tap(name).drop(group.id("cat"))
+            await trio.sleep(1)
+            group.advance(hours=28 * 24)
+            await group.syncer(name).visit()
+        await reopen(group, name, tmp_path)
+        before = group.states["cat"].counted
+        await group.next_period()
+        assert (await group.recommend(name)).cohort == 4
+        assert group.states[name].counted.number > before.number
