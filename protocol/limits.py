@@ -3,10 +3,11 @@
 from collections import OrderedDict, deque
 from dataclasses import dataclass
 
+# Part of the format: all parties must agree on these, so a change is a new version.
+
 MEMBERS = 1000
 LEAST_MEMBERS = 4
 LEAST_THRESHOLD = 3
-DEFAULT_THRESHOLD = 4
 NAME_LENGTH = 64
 APP_BYTES = 120
 ADDRESSES = 8
@@ -20,12 +21,9 @@ CATALOGUE = 128
 PERMISSION_BYTES = 16
 TIPS = 64
 NOTE_LENGTH = 280
-APPLICATIONS = 64
 
 FRAME_BYTES = 2 << 20
 ARRAY_ITEMS = 32_768
-CONNECTIONS = 4096
-CONNECTIONS_FROM_ONE_HOST = 256
 QUESTION_BYTES = 96 << 10
 UPLOAD_CIPHERTEXTS = 512
 TRAINING_STEPS = 64
@@ -35,6 +33,13 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 MONTH = 30 * DAY
 YEAR = 365 * DAY
+
+# Tuning: each party may have its own, and none decides how anything is written or read.
+
+DEFAULT_THRESHOLD = 4
+APPLICATIONS = 64
+CONNECTIONS = 4096
+CONNECTIONS_FROM_ONE_HOST = 256
 INVITE_LIFE = WEEK
 
 

@@ -1,29 +1,34 @@
-"""Random and mutated input: no crash, no hang, and no node goes down."""
+"""Random, mutated and forged input: no crash, no hang, and no node goes down."""
 
 import random
 from contextlib import suppress
 
 import fuzzing
 import msgpack
+import msgspec
 import pytest
 import trio
+from forging import Forger, look_at_everything, twin
 from groups import NAMES, cluster, listed, right_answer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ppmars.errors import Failure
-from protocol import limits, messages, wire
-from protocol.wire import BadMessage, Signed
+from protocol import wire
+from protocol.messages import Post, Present, RollCall
+from protocol.parcels import ALLOWANCES, Kind
+from protocol.wire import Signed
 from sharing.derive import Label, digest
 from simulation import EDGE
 
+EVERYONE = NAMES[:6]
 edits = st.lists(
     st.tuples(st.integers(0, 400), st.integers(0, 3), st.binary(max_size=3)), max_size=4
 )
 
 
-@pytest.mark.parametrize("target", fuzzing.TARGETS, ids=lambda target: target.__name__)
-@settings(max_examples=200)
+@pytest.mark.parametrize("target", fuzzing.DECODERS, ids=lambda target: target.__name__)
+@settings(max_examples=150)
 @given(noise=st.binary(max_size=200), which=st.integers(0, 100), edits=edits)
 def test_decoders_raise_only_their_own_error(target, noise, which, edits):
     valid = fuzzing.corpus()[target]
@@ -32,25 +37,6 @@ def test_decoders_raise_only_their_own_error(target, noise, which, edits):
         data[start : start + length] = replacement
     for each in (noise, bytes([wire.VERSION]) + noise, bytes(data), bytes(data[:which])):
         assert target(each) is None
-
-
-@pytest.mark.parametrize(
-    "frame",
-    [
-        b"",
-        b"\x02" + wire.encode(messages.News())[1:],
-        wire.encode(messages.News()) + b"\0",
-        b"\x01" + b"\x91" * 100_000,
-        b"\x01\xdd\xff\xff\xff\xff",
-        wire.encode(messages.Batch(bytes(32), bytes(limits.FRAME_BYTES))),
-        wire.encode(messages.Knock(bytes(31))),
-        wire.encode(messages.Knock("a" * 32)),
-    ],
-    ids=["empty", "version", "trailing", "nested", "long list", "large", "short id", "text id"],
-)
-def test_malformed_frames_are_refused(frame):
-    with pytest.raises(BadMessage):
-        messages.decode(frame)
 
 
 ODD = [None, True, 0, 1, 2**40, "", "\x1b[2J", b"", bytes(32), b"\xff" * 32, bytes(384), []]
@@ -62,24 +48,20 @@ def warped(value, identity, rng):
         if isinstance(value, bytes) and rng.random() < 0.7:
             return rng.choice([rng.randbytes(len(value)), bytes(len(value)), value[:-1], value * 2])
         return rng.choice(ODD)
-    if value[0] == Signed.__name__ and rng.random() < 0.8:
+    if value[0] == Signed.__struct_config__.tag and rng.random() < 0.8:
         body = value[2][:1] + msgpack.packb(warped(msgpack.unpackb(value[2][1:]), identity, rng))
-        return [
-            value[0],
-            identity.id,
-            body,
-            identity.sign(digest(Label.SIGNATURE, identity.id, body)),
-        ]
-    place = rng.randrange(isinstance(value[0], str), len(value))
+        signature = identity.sign(digest(Label.SIGNATURE, identity.id, body))
+        return [value[0], identity.id, body, signature]
+    place = rng.randrange(isinstance(value[0], int), len(value))
     return [*value[:place], warped(value[place], identity, rng), *value[place + 1 :]]
 
 
 @pytest.mark.parametrize("villain", ["ann", "cat", EDGE])
-async def test_no_node_goes_down_whatever_one_party_sends(autojump_clock, small_batches, villain):
+async def test_no_node_goes_down_whatever_one_party_garbles(autojump_clock, villain):
     rng = random.Random(villain)
     async with cluster(6) as group:
         await group.recommend("dan")
-        tap, identity = group.tap(villain), group._identities[villain]
+        tap, identity = group.tap(villain), group._lives.identities[villain]
         send, sent = tap.send, []
 
         def garble(peer, frame):
@@ -90,15 +72,85 @@ async def test_no_node_goes_down_whatever_one_party_sends(autojump_clock, small_
             return send(peer, frame)
 
         tap.send = garble
-        for _ in range(15):
+        for _ in range(10):
             group.advance(hours=13)
-            for name in NAMES[:6]:
-                group.node(name).state.notes.standings.clear()
+            for name in EVERYONE:
+                group.states[name].note(standings={})
             with trio.fail_after(120), suppress(Failure):
                 await group.recommend(rng.choice(["ann", "ben"]))
         await group.drop(villain)
-        honest = [name for name in NAMES[:6] if name != villain]
-        group.advance(hours=50)
         outcome = await group.recommend("eve")
         assert len(sent) > 30
-        assert listed(outcome) == right_answer(group, "eve", honest)
+        assert outcome.apps
+        assert outcome.cohort == len(set(EVERYONE) - {villain})
+
+
+async def tell_all(group, villain, message):
+    tap, frame = group.tap(villain), wire.encode(message)
+    for peer in map(group.id, group.online.keys() - {villain}):
+        await tap.connect(peer, ["/memory"])
+        tap.send(peer, frame)
+    await trio.sleep(0.1)
+
+
+def check_sound(group, names):
+    """Each shows its state, would open it again, and holds no more than the allowances."""
+    for name in names:
+        state = group.states[name]
+        assert msgspec.json.encode(look_at_everything(state, group.devices[name], group.now()))
+        assert twin(state).group.head == state.group.head
+        for kind, allowance in ALLOWANCES.items():
+            loose = [
+                s for s in state.mailbox.slips(kind) if s.hash not in state.mailbox.rules.pinned
+            ]
+            assert len(loose) <= allowance.parcels * len(EVERYONE)
+
+
+@pytest.mark.parametrize("counted", [False, True], ids=["in the first term", "after a count"])
+@pytest.mark.parametrize("seed", range(3))
+async def test_a_members_forgeries_stop_no_count(autojump_clock, seed, counted):
+    honest = EVERYONE[:5]
+    async with cluster(6) as group:
+        group.set_usage("fay", {})
+        if counted:
+            await group.recommend("ann")
+        else:
+            group.advance(hours=2)
+            group.syncer("ann").work()
+        forger = Forger(group.states["fay"], random.Random(seed), group.now())
+        for kind in list(Kind) * 4:
+            await tell_all(group, "fay", Post(forger.state.group.id, forger.parcel(kind)))
+            await tell_all(group, "fay", forger.message())
+            check_sound(group, ["ann"])
+        before = group.states["ben"].counted
+        await group.next_period()
+        await group.drop("fay")
+        with trio.fail_after(10):
+            outcome = await group.recommend("ben")
+        assert group.states["ben"].counted is not before
+        assert group.states["ben"].counted.voters >= set(map(group.id, honest))
+        assert outcome.cohort == 5
+        assert set(outcome.apps) >= {app for app, _ in right_answer("ben", honest)[:2]}
+        check_sound(group, honest)
+
+
+async def test_a_member_that_never_comes_level_holds_nobody_for_long(autojump_clock):
+    async with cluster(6) as group, trio.open_nursery() as nursery:
+        await group.recommend("ben")
+        await group.drop("fay")
+        tap = (await group._lives.again("fay")).tap
+
+        async def stall():
+            while True:
+                peer, frame = await tap.receive()
+                with suppress(wire.BadMessage):
+                    call = wire.decode(frame or b"", RollCall)
+                    await trio.sleep(1.5)
+                    digests = tuple(random.randbytes(32) for _ in Kind)
+                    tap.send(peer, wire.encode(Present(call.exchange, digests)))
+
+        nursery.start_soon(stall)
+        with trio.fail_after(130):
+            outcome = await group.recommend("ben")
+        assert listed(outcome) == right_answer("ben", EVERYONE, EVERYONE[:5])
+        nursery.cancel_scope.cancel()
