@@ -64,6 +64,7 @@ def group(
         "count_cpu_s": first.phases[Stage.COUNT].cpu.total() / 1e9,
         "count_kb": first.phases[Stage.COUNT].sent.total() / 1e3,
         **ballot,
+        "training_cpu_s": _cpu(jobs["training"]) if train else None,
         "training_s": sum(p.seconds for p in jobs["training"].phases.values()) if train else None,
         "peak_mb": max(p.peak_mb for job in jobs.values() for p in job.phases.values()),
     }
