@@ -118,6 +118,26 @@ def test_example_scripts(example, capsys):
     assert "com." in capsys.readouterr().out
 
 
+def test_a_scenario_with_every_step_gives_the_same_rows_on_both_transports(tmp_path):
+    steps = [
+        'do = "corrupt"\nmembers = [4]\nbad_ballots = true',
+        'do = "recommend"',
+        'do = "join"\nmembers = [7, 8, 9]',
+        'do = "drop"\nmembers = [2, "(edge)"]',
+        'do = "use"\nmembers = [3, 5, 6]\napps = { new = 1 }',
+        'do = "wait"',
+        'do = "restart"\nmembers = [2, "(edge)"]',
+        'do = "recommend"\nmembers = [2, 9]',
+    ]
+    text = "members = 6\ntop = 99\n" + "".join(f"[[step]]\n{step}\n" for step in steps)
+    memory, libp2p = (
+        json.loads(scenario(tmp_path, f'transport = "{transport}"\n{text}').stdout)["rows"]
+        for transport in ("memory", "libp2p")
+    )
+    assert memory == libp2p
+    assert {row["member"] for row in memory if row["app"] == "new"} == {"member2", "member9"}
+
+
 def test_the_example_scenario():
     result = CliRunner().invoke(main, ["scenario", str(EXAMPLES / "club.toml"), "--json"])
     rows = json.loads(result.stdout)["rows"]
