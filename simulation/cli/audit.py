@@ -22,7 +22,7 @@ _MEASURES = {"hit": "Used apps found", "false_alarm": "Unused apps accused"}
     "--apps", type=click.IntRange(8, 250), default=64, help="How many apps the attacks ask about."
 )
 @click.option(
-    "--repeats", type=click.IntRange(1), default=100, help="Requests in the attack that averages."
+    "--repeats", type=click.IntRange(1), default=25, help="Requests in the attack that averages."
 )
 @click.option("--trials", type=click.IntRange(1), default=8, help="Groups to draw.")
 @options.least_apps_option

@@ -63,12 +63,15 @@ def table(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
 def tables(rows: Sequence[Row], width: int) -> list[tuple[list[str], list[list[str]]]]:
     """`table`, cut into parts that fit a terminal.
 
-    Every part repeats the columns before the first that has an interval: they name the row.
+    Every part repeats the columns before the first that has an interval: they name the row. With no
+    interval, those are the columns up to the end of the first run of text.
     """
     headings, cells = table(rows)
     every = _columns(rows)
     measured = [n for n, h in enumerate(headings) if f"{h.removeprefix('>')}_ci" in every]
-    names = list(range(min(measured, default=len(headings))))
+    numbers = [heading.startswith(">") for heading in headings]
+    after_text = [n for n in range(1, len(numbers)) if numbers[n] and not numbers[n - 1]]
+    names = list(range(min(measured or after_text, default=len(headings))))
     sizes = [max(map(len, column)) + 3 for column in zip(headings, *cells, strict=True)]
     parts = [list(names)]
     for column in range(len(names), len(headings)):

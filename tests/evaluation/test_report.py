@@ -40,6 +40,14 @@ def test_a_wide_table_is_cut_and_keeps_its_row_names():
     ]
 
 
+def test_a_table_with_no_intervals_is_named_by_its_first_text():
+    rows = [{"size": 4, "attack": "probe", "hits": 5, "verdict": "within"}]
+    assert [headings for headings, _ in report.tables(rows, 25)] == [
+        [">size", "attack", ">hits"],
+        [">size", "attack", "verdict"],
+    ]
+
+
 def test_a_spreadsheet_runs_no_name():
     names = ["=1+1", "+1", "-1", "@a", " =1", "\t=1", "a,b"]
     text = report.as_csv([{"app": name, "gain": -0.5} for name in names])

@@ -42,7 +42,7 @@ class Audit:
     members: int = 12
     protocols: Sequence[str] = PROTOCOLS
     apps: int = 64
-    repeats: int = 100
+    repeats: int = 25
     seed: int = 1
 
     def run(
