@@ -37,6 +37,8 @@ class Syncer:
         self.removed = trio.Event()
         self._stirred, self._worked = trio.Event(), trio.lowlevel.ParkingLot()
         self._last_ballot, self._call_at = trio.current_time(), math.inf
+        self._casters: set[bytes] = set()
+        """Whose ballots have come since the last entry. Each puts a count off only once."""
         self._known, self._told = node.group, set[str]()
         self._behind = trio.Event()
         self._asked_at: object = None
@@ -114,8 +116,12 @@ class Syncer:
     async def finish_count(
         self, online: Collection[bytes], waiting: Callable[[], None] = lambda: None
     ) -> None:
-        """If those online are enough for the poll's next step, wait while they take it."""
+        """If those online are enough for the poll's next step, wait while they take it.
+
+        Only what is new buys time, so no member can keep us waiting by sending more.
+        """
         node, state = self.node, self._state
+        patience, seen = 3 * node.outside.pace.wait(len(state.group.members)), list[object]()
         while True:
             idle = {member for member, card in state.cards().items() if card.idle}
             ahead = outlook.of(state, node.outside.clock())
@@ -124,11 +130,16 @@ class Syncer:
             if not ahead.within(able) or point == self._gave_up_at:
                 return
             waiting()
-            with trio.move_on_after(3 * node.outside.pace.wait(len(state.group.members))) as timer:
-                await self._worked.park()
-            if timer.cancelled_caught:
-                await self.visit(self.hubs())
+            if (progress := (point, self._last_ballot)) not in seen:
+                seen.append(progress)
+                deadline, called = trio.current_time() + patience, False
+            elif called:
                 self._gave_up_at = point
+                return
+            with trio.move_on_at(deadline):
+                await self._worked.park()
+            if called := trio.current_time() >= deadline:
+                await self.visit(self.hubs())
 
     def hubs(self) -> set[bytes]:
         """Those through whom the poll's parcels go."""
@@ -188,7 +199,8 @@ class Syncer:
         return {*members, *node.edges} - {node.id}
 
     def _arrived(self, slip: Slip) -> None:
-        if slip.kind is Kind.BALLOT:
+        if slip.kind is Kind.BALLOT and slip.author not in self._casters:
+            self._casters.add(slip.author)
             self._last_ballot = trio.current_time()
         self._stirred.set()
 
@@ -225,6 +237,8 @@ class Syncer:
             self._tell(
                 [f"The log of {group.name} has forked. No count is made until its keeper is back."]
             )
+        if group is not before:
+            self._casters.clear()
         if group is before or node.id not in before.members:
             return
         if group.members is not before.members:

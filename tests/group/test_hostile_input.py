@@ -13,6 +13,7 @@ from groups import NAMES, cluster, listed, right_answer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from peer.group import seat
 from ppmars.errors import Failure
 from protocol import wire
 from protocol.messages import Post, Present, RollCall
@@ -153,4 +154,42 @@ async def test_a_member_that_never_comes_level_holds_nobody_for_long(autojump_cl
         with trio.fail_after(130):
             outcome = await group.recommend("ben")
         assert listed(outcome) == right_answer("ben", EVERYONE, EVERYONE[:5])
+        nursery.cancel_scope.cancel()
+
+
+async def pester(group, name, make):
+    while True:
+        await tell_all(group, name, make())
+        await trio.sleep(0.4)
+
+
+async def test_a_stream_of_ballots_from_one_member_does_not_put_off_the_count(autojump_clock):
+    async with cluster(6) as group, trio.open_nursery() as nursery:
+        await group.drop("eve")  # so the keeper waits for a ballot that may come
+        group.advance(hours=2)
+        group.syncer("ann").work()
+        await trio.sleep(0.1)
+        fay = group.states["fay"]
+
+        def ballot():
+            term, version = fay.group.term, fay.next_version(Kind.BALLOT, group.now())
+            cast = fay.poll(term).cast(fay.id, version, [], fay.random)
+            fay.send(parcel := fay.wrapped(Kind.BALLOT, cast, version, term.hash, term.key))
+            return Post(fay.group.id, parcel)
+
+        nursery.start_soon(pester, group, "fay", ballot)
+        await trio.sleep(4)
+        assert group.states["ann"].group.call
+        nursery.cancel_scope.cancel()
+
+
+async def test_a_seat_that_withholds_and_chatters_holds_no_request(autojump_clock, monkeypatch):
+    release = seat.release
+    async with cluster(4) as group, trio.open_nursery() as nursery:
+        cat = group.states["cat"]
+        monkeypatch.setattr(seat, "release", lambda s, *a: s is not cat and release(s, *a))
+        call = RollCall(bytes(32), cat.group.id, (None,) * len(Kind))
+        nursery.start_soon(pester, group, "cat", lambda: call)
+        with trio.fail_after(10), pytest.raises(Failure, match="the count: cat"):
+            await group.recommend("ben")
         nursery.cancel_scope.cancel()
