@@ -1,8 +1,9 @@
 """All that is left of protocol version 1: reading a stored group, and telling a peer to upgrade."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
-from protocol import wire
+from protocol import limits, wire
 from protocol.group.entries import Threshold
 from protocol.wire import Addresses, BadMessage, Hash, Id, Name, Number, Record
 from sharing import keys
@@ -56,6 +57,10 @@ class Location(Record, frozen=True, tag="Location"):
     addresses: Addresses
     left: bool = False
 
+    @property
+    def without_advice(self) -> tuple[str, ...]:
+        return tuple(address for address in self.addresses if address.startswith("/"))
+
 
 class Catalogue(Record, frozen=True, tag="Catalogue"):
     group: Hash
@@ -81,11 +86,14 @@ class _Decline(Record, frozen=True, tag="Decline"):
     reason: str
 
 
-def upgrade_notice(identity: Identity, frame: bytes, now: float) -> bytes | None:
+def upgrade_notice(
+    identity: Identity, addresses: Sequence[str], frame: bytes, now: float
+) -> bytes | None:
     """The reply if this frame is of version 1, which has no message for this.
 
     Such a peer shows a newcomer any reason that it does not know, and `peer doctor` shows a member
-    the addresses of whoever does not answer. So the advice goes in those.
+    the addresses of whoever does not answer. So the advice goes after our own, which that peer
+    will need once it has upgraded.
     """
     if frame[:1] != bytes([VERSION]):
         return None
@@ -93,7 +101,8 @@ def upgrade_notice(identity: Identity, frame: bytes, now: float) -> bytes | None
         join = wire.decode(frame, _Join, VERSION)
         advice = "This group has moved to protocol version 2. Upgrade ppmars, and join again."
         return wire.encode(_Decline(join.exchange, advice), VERSION)
-    location = Location(int(now) + 1, ("protocol version 1 (it has version 2, so upgrade ppmars)",))
+    advice = "protocol version 1 (it has version 2, so upgrade ppmars)"
+    location = Location(int(now) + 1, (*addresses[: limits.ADDRESSES - 1], advice))
     signed = wire.sign(identity, location, VERSION)
     news = News(locations=(Signed(signed.signer, signed.body, signed.signature),))
     return wire.encode(news, VERSION)

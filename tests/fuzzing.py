@@ -53,7 +53,7 @@ RECORDS = _records()
 def message(data):
     with suppress(BadMessage):
         assert messages.decode(wire.encode(read := messages.decode(data))) == read
-    version1.upgrade_notice(IDENTITY, data, 0)
+    version1.upgrade_notice(IDENTITY, (), data, 0)
 
 
 def document(data):

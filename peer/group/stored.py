@@ -186,7 +186,7 @@ def _migrated(old: _Stored1) -> Stored:
     key = digest(Label.FIRST_KEY, old.charter.body)
     origin = Origin(roster.group, founder, charter.name, charter.threshold, members, (key,), salt)
 
-    hints = {s.signer: s.read(version1.Location, s.signer).addresses for s in news.locations}
+    hints = {s.signer: s.read(version1.Location, s.signer).without_advice for s in news.locations}
     catalogue = news.catalogue and news.catalogue.read(version1.Catalogue, news.catalogue.signer)
     known = tuple(sorted({*old.notes.seen, *(catalogue.apps if catalogue else ())}))
     notes = Notes(

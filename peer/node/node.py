@@ -237,7 +237,8 @@ class Node:
         return []
 
     def _tell_to_upgrade(self, peer: bytes, frame: bytes) -> bytes | None:
-        reply = version1.upgrade_notice(self.state.identity, frame, self.outside.clock())
+        identity, addresses = self.state.identity, self.transport.addresses
+        reply = version1.upgrade_notice(identity, addresses, frame, self.outside.clock())
         if reply and peer in self.group.members and peer not in self.outdated:
             self.outdated.add(peer)
             self.outside.notify(f"{self.name(peer)} {CAUSES[Fault.OUTDATED]}.")

@@ -121,7 +121,10 @@ class Session:
         """Version 1 takes a link, and ends it at our first frame. It is told why, if it can be."""
         node, transport, found = self.node, self.node.transport, set[bytes]()
         notice = version1.upgrade_notice(
-            self.state.identity, bytes([version1.VERSION]), node.outside.clock()
+            self.state.identity,
+            transport.addresses,
+            bytes([version1.VERSION]),
+            node.outside.clock(),
         )
 
         async def probe(party: bytes) -> None:

@@ -134,9 +134,14 @@ async def test_a_member_on_the_release_is_told_to_upgrade_and_named_once(autojum
         await ben.connect(ann.id, ["/memory"])
         ben.send(ann.id, wire.encode(version1.News(), 1))
         (location,) = wire.decode((await ben.receive())[1], version1.News, 1).locations
-        assert "upgrade" in location.read(version1.Location, ann.id).addresses[0]
+        assert "upgrade" in location.read(version1.Location, ann.id).addresses[-1]
         ben.send(ann.id, join)
         assert b"Upgrade ppmars" in (await ben.receive())[1]
         ben.send(ann.id, b"\3 from a later version")
         assert await ben.receive() == (ann.id, None)
         assert said == ["ben runs ppmars 0.1, and must upgrade."]
+
+    # The release stores the advice in place of ann's address, and then upgrades.
+    old = json.loads((path := homes / "ben" / "group.json").read_bytes())["data"]
+    storage.save(path, old | {"news": [*old["news"][:3], [location]]})
+    assert State.load(homes / "ben").notes.hints == {ann.id: ("/memory",)}
