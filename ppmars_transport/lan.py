@@ -1,5 +1,7 @@
-"""TCP multiaddrs, and which of them are on our own network. Nothing else is ever dialled."""
+"""TCP multiaddrs, and which of them are on our own network. Only an edge is dialled beyond it."""
 
+import re
+import socket
 from contextlib import suppress
 from ipaddress import (
     IPv4Address,
@@ -20,6 +22,9 @@ Host: TypeAlias = IPv4Address | IPv6Address
 ANYWHERE = "/ip4/0.0.0.0/tcp/0"
 LOOPBACK = "/ip4/127.0.0.1/tcp/0"
 
+_FAMILIES = {"dns": socket.AF_UNSPEC, "dns4": socket.AF_INET, "dns6": socket.AF_INET6}
+_NAMED = re.compile(r"/(dns[46]?)/((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?)/tcp/(\d{1,5})", re.ASCII)
+
 
 def parse(address: str) -> tuple[Host, int]:
     """ValueError unless it is /ip4/HOST/tcp/PORT or /ip6/HOST/tcp/PORT."""
@@ -30,6 +35,14 @@ def parse(address: str) -> tuple[Host, int]:
         if family.name in ("ip4", "ip6") and transport.name == "tcp":
             return ip_address(host), int(port)
     raise ValueError("expected /ip4/HOST/tcp/PORT or /ip6/HOST/tcp/PORT")
+
+
+def named(address: str) -> tuple[str, int, socket.AddressFamily] | None:
+    """The name, port and family of /dns/NAME/tcp/PORT, or of the same with dns4 or dns6."""
+    match = _NAMED.fullmatch(address)
+    if not match or int(match[3]) > 65535:
+        return None
+    return match[2], int(match[3]), _FAMILIES[match[1]]
 
 
 def address(host: Host, port: int) -> str:
@@ -53,6 +66,14 @@ def is_local(host: Host) -> bool:
     if host.is_global or host.is_link_local:
         return any(host in interface.network for interface in _interfaces())
     return True
+
+
+def is_public(host: Host) -> bool:
+    return host.is_global and not host.is_multicast
+
+
+def own_hosts() -> set[Host]:
+    return {interface.ip for interface in _interfaces()}
 
 
 def _interfaces() -> list[IPv4Interface | IPv6Interface]:

@@ -4,9 +4,10 @@ import errno
 import logging
 import socket
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from ipaddress import ip_address
 from typing import TypeVar
 
 import trio
@@ -15,6 +16,7 @@ from ppmars import system
 from ppmars.errors import Failure
 from ppmars_transport import lan, link
 from ppmars_transport.link import Link
+from ppmars_transport.moves import Moves
 from ppmars_transport.runtime import in_thread
 from protocol import limits
 from sharing.keys import Identity
@@ -44,6 +46,7 @@ async def open_transport(
         transport = Libp2pTransport(identity, partial(lan.reachable_at, host, port), port, nursery)
         accept = partial(transport.accept, loopback=host.is_loopback)
         nursery.start_soon(trio.serve_listeners, accept, [listener])
+        nursery.start_soon(transport.moves.watch)
         yield transport
         nursery.cancel_scope.cancel()
 
@@ -83,7 +86,11 @@ class Libp2pTransport:
         nursery: trio.Nursery,
     ) -> None:
         self.id, self.port = identity.id, port
+        self.moves = Moves(self._abandon)
+        self.vouched: Callable[[bytes], Collection[str]] = lambda _: ()
+        """The addresses of a peer that may be public, or be names. Only an edge has any."""
         self._addresses, self._nursery = addresses, nursery
+        self._dials: dict[tuple[bytes, str], trio.Event] = {}
         self._upgrader = link.upgrader(identity)
         self._links: dict[bytes, list[Link]] = {}
         self._inbound: Counter[str] = Counter()
@@ -99,6 +106,10 @@ class Libp2pTransport:
 
     def linked(self, peer: bytes) -> bool:
         return peer in self._links
+
+    def is_crowded(self, peer: bytes) -> bool:
+        """Whether so much waits to be sent to a peer that a few bursts more would end its link."""
+        return any(each.backlog > limits.BACKLOG_BYTES // 2 for each in self._links.get(peer, ()))
 
     def send(self, peer: bytes, frame: bytes) -> bool:
         """The newest link carries it: an older one may be left from before the peer slept."""
@@ -117,19 +128,7 @@ class Libp2pTransport:
         return await in_thread(work)
 
     async def connect(self, peer: bytes, addresses: Sequence[str]) -> bool:
-        """Try each address a moment after the one before, until one of them gives a link."""
-        attempts = []
-        for address in dict.fromkeys(addresses):
-            if self.linked(peer):
-                break
-            attempts.append(settled := trio.Event())
-            self._nursery.start_soon(self._dial, peer, address, settled)
-            with trio.move_on_after(_STAGGER):
-                await settled.wait()
-        while not self.linked(peer) and (open := [a for a in attempts if not a.is_set()]):
-            with trio.move_on_after(_STAGGER):
-                await open[-1].wait()
-        return self.linked(peer)
+        return await self._connect(peer, addresses, self.vouched(peer))
 
     async def accept(self, stream: trio.SocketStream, *, loopback: bool) -> None:
         try:
@@ -141,21 +140,57 @@ class Libp2pTransport:
             return
         self._inbound[source] += 1
         try:
-            await self._serve(Link(stream, None), trio.Event())
+            await self._serve(Link(stream, self.id, None), trio.Event())
         finally:
             self._inbound -= Counter([source])
 
-    async def _dial(self, peer: bytes, address: str, settled: trio.Event) -> None:
+    async def _connect(
+        self, peer: bytes, addresses: Sequence[str], vouched: Collection[str]
+    ) -> bool:
+        """Try each address a moment after the one before, until one of them gives a link."""
+        attempts = []
+        for address in dict.fromkeys(addresses):
+            if self.linked(peer):
+                break
+            settled = self._dials.get((peer, address))
+            if settled is None or settled.is_set():
+                settled = self._dials[peer, address] = trio.Event()
+                self._nursery.start_soon(self._dial, peer, address, address in vouched, settled)
+            attempts.append(settled)
+            with trio.move_on_after(_STAGGER):
+                await settled.wait()
+        while not self.linked(peer) and (open := [a for a in attempts if not a.is_set()]):
+            with trio.move_on_after(_STAGGER):
+                await open[-1].wait()
+        return self.linked(peer)
+
+    async def _dial(self, peer: bytes, address: str, vouched: bool, settled: trio.Event) -> None:
         try:
+            if vouched and (name := lan.named(address)):
+                with trio.fail_after(_DIAL):
+                    found = await trio.socket.getaddrinfo(*name, socket.SOCK_STREAM)
+                resolved = [lan.address(ip_address(at[0]), name[1]) for *_, at in found]
+                await self._connect(peer, resolved[: limits.ADDRESSES], resolved)
+                return
             host, port = lan.parse(address)
-            if lan.is_local(host):
+            if lan.is_local(host) or (vouched and lan.is_public(host)):
                 with trio.fail_after(_DIAL):
                     stream = await trio.open_tcp_stream(str(host), port)
-                await self._serve(Link(stream, peer), settled)
+                await self._serve(Link(stream, self.id, peer), settled)
         except (ValueError, OSError, trio.TooSlowError) as error:
             log.debug("a dial failed: %r", error)
         finally:
             settled.set()
+            if self._dials.get((peer, address)) is settled:
+                del self._dials[peer, address]
+
+    def _abandon(self, gone: Collection[lan.Host]) -> None:
+        """TCP would go on sending from an address that we have lost, and old dials may hang."""
+        self._dials.clear()
+        for each in [each for links in self._links.values() for each in links]:
+            with suppress(OSError, ValueError):
+                if ip_address(each.socket.socket.getsockname()[0]) in gone:
+                    each.close()
 
     async def _serve(self, new: Link, settled: trio.Event) -> None:
         def opened() -> None:

@@ -4,18 +4,18 @@ This is the only module that imports libp2p, and it uses the layers below its `S
 the swarm accepts plaintext, leaks a task and an inbound slot per connection, dials by itself,
 blocks a peer after one failed dial, and lets two hosts share a port. Without it, a connection is
 one task with one socket, and cancelling that task is the only way that it ends. Stock libp2p
-hosts can still dial us.
+hosts can still dial us, and stay connected, since we answer their ping and identify.
 """
 
 import logging
 import math
 import sys
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.util import find_spec, module_from_spec
 from types import ModuleType
-from typing import cast
+from typing import TypeAlias, cast
 
 import trio
 
@@ -44,11 +44,14 @@ def _deferred(*packages: str) -> Iterator[None]:
     yield
 
 
-with _deferred("libp2p", "libp2p.transport", "libp2p.network"):
+with _deferred(
+    "libp2p", "libp2p.transport", "libp2p.network", "libp2p.identity", "libp2p.identity.identify"
+):
     from libp2p.abc import IMuxedConn, IMuxedStream
     from libp2p.crypto import ed25519, x25519
     from libp2p.custom_types import TProtocol
     from libp2p.exceptions import BaseLibp2pError
+    from libp2p.identity.identify.pb.identify_pb2 import Identify
     from libp2p.io.abc import ReadWriteCloser
     from libp2p.io.exceptions import ConnectionClosedError
     from libp2p.network.connection.raw_connection import RawConnection
@@ -57,20 +60,30 @@ with _deferred("libp2p", "libp2p.transport", "libp2p.network"):
     from libp2p.protocol_muxer.multiselect_client import MultiselectClient
     from libp2p.protocol_muxer.multiselect_communicator import MultiselectCommunicator
     from libp2p.security.noise import transport as noise
+    from libp2p.stream_muxer.exceptions import MuxedStreamEOF
     from libp2p.stream_muxer.yamux import yamux
     from libp2p.transport.upgrader import TransportUpgrader
+    from libp2p.utils import encode_varint_prefixed
 
 logging.getLogger("libp2p").addHandler(logging.NullHandler())
+logging.getLogger("libp2p").propagate = False
 
 PROTOCOL = TProtocol("/ppmars/1")
 """The framing. Each frame has a version of its own, so an older peer can be told to upgrade."""
 
+PING, IDENTIFY = TProtocol("/ipfs/ping/1.0.0"), TProtocol("/ipfs/id/1.0.0")
+
 HANDSHAKE = 10.0
 HEARTBEAT = 15.0
 SILENCE = 3 * HEARTBEAT
-BACKLOG_BYTES = 64 << 20
-"""Room for several bursts of parcels. A peer that lets more build up is dropped."""
+STREAMS = 8
+"""At once, on one connection. Any more are reset."""
 
+Deliver: TypeAlias = Callable[[tuple[bytes, bytes]], Awaitable[None]]
+
+_PROTOCOLS = PROTOCOL, PING, IDENTIFY
+_PING_BYTES = 32
+_UNREAD_BYTES = 2 * limits.FRAME_BYTES
 _LARGEST_READ = 1 << 17
 _WINDOW_STEP = yamux.DEFAULT_WINDOW_SIZE // 4
 
@@ -87,16 +100,18 @@ def upgrader(identity: Identity) -> TransportUpgrader:
 class Link:
     """Callers only touch a queue, so none of them can cancel a read or a write half way."""
 
-    def __init__(self, socket: trio.SocketStream, dialled: bytes | None) -> None:
+    def __init__(self, socket: trio.SocketStream, id: bytes, dialled: bytes | None) -> None:
         self.peer = dialled or b""
-        self._socket, self._dialled = socket, dialled
+        self.backlog = 0
+        """The bytes that wait to be sent."""
+        self.socket, self._id, self._dialled = socket, id, dialled
         self._queue, self._frames = trio.open_memory_channel[bytes](math.inf)
-        self._backlog = 0
         self._life = trio.CancelScope()
+        self._framed, self._streams = dialled is not None, 0
 
     def send(self, frame: bytes) -> None:
-        self._backlog += len(frame)
-        if self._backlog > BACKLOG_BYTES:
+        self.backlog += len(frame)
+        if self.backlog > limits.BACKLOG_BYTES:
             self.close()
         else:
             self._queue.send_nowait(frame)
@@ -105,53 +120,80 @@ class Link:
         self._life.cancel()
 
     async def run(
-        self,
-        upgrader: TransportUpgrader,
-        opened: Callable[[], None],
-        deliver: Callable[[tuple[bytes, bytes]], Awaitable[None]],
+        self, upgrader: TransportUpgrader, opened: Callable[[], None], deliver: Deliver
     ) -> None:
         """Until the link is closed, falls silent or fails. Raises whatever libp2p raised."""
+
+        def carry(stream: IMuxedStream) -> None:
+            opened()
+            nursery.start_soon(self._write, stream)
+            nursery.start_soon(self._read, cast(yamux.YamuxStream, stream), deliver)
+
         self._life.deadline = trio.current_time() + HANDSHAKE
         with self._life:
-            async with self._socket, trio.open_nursery() as nursery:
+            async with self.socket, trio.open_nursery() as nursery:
                 connection = await self._secure(upgrader)
                 nursery.start_soon(self._until, connection.start)
-                stream = await self._negotiate(connection)
-                opened()
-                nursery.start_soon(self._write, stream)
-                nursery.start_soon(self._refuse_streams, connection)
-                await self._read(cast(yamux.YamuxStream, stream), deliver)
+                if self._dialled:
+                    stream = await connection.open_stream()
+                    talk = MultiselectCommunicator(stream)
+                    await MultiselectClient().select_one_of([PROTOCOL], talk)
+                    carry(stream)
+                self._heard()
+                while True:
+                    stream = await connection.accept_stream()
+                    if self._streams < STREAMS:
+                        self._streams += 1
+                        nursery.start_soon(self._answer, stream, carry)
+                    else:
+                        await _forget(stream)
 
     async def _secure(self, upgrader: TransportUpgrader) -> IMuxedConn:
         dialling = self._dialled is not None
         expected = ID.from_base58(names.peer_id(self.peer)) if dialling else None
-        raw = RawConnection(_Socket(self._socket), dialling)
+        raw = RawConnection(socket := _Socket(self.socket), dialling)
         secured = await upgrader.upgrade_security(raw, dialling, expected)
         self.peer = names.public_key(secured.get_remote_peer().to_base58())
-        return await upgrader.upgrade_connection(secured, secured.get_remote_peer())
+        connection = await upgrader.upgrade_connection(secured, secured.get_remote_peer())
+        socket.unread = cast(yamux.Yamux, connection).stream_buffers
+        return connection
 
-    async def _negotiate(self, connection: IMuxedConn) -> IMuxedStream:
-        if self._dialled:
-            stream = await connection.open_stream()
-            await MultiselectClient().select_one_of([PROTOCOL], MultiselectCommunicator(stream))
-            return stream
-        while True:  # a stock host may first offer streams for protocols of its own
-            stream = await connection.accept_stream()
-            try:
-                await Multiselect({PROTOCOL: None}).negotiate(MultiselectCommunicator(stream))
-            except BaseLibp2pError:
-                await stream.reset()
-            else:
-                return stream
+    async def _answer(self, stream: IMuxedStream, carry: Callable[[IMuxedStream], None]) -> None:
+        """A stream that the peer opened. One alone may carry frames."""
+        with suppress(BaseLibp2pError):
+            offered = Multiselect(dict.fromkeys(_PROTOCOLS))
+            protocol, _ = await offered.negotiate(MultiselectCommunicator(stream))
+            if protocol == PROTOCOL and not self._framed:
+                self._framed = True
+                carry(stream)
+                return
+            if protocol == PING:
+                await self._echo(stream)
+            elif protocol == IDENTIFY:
+                await self._identify(stream)
+        await _forget(stream)
+        self._streams -= 1
+
+    async def _echo(self, stream: IMuxedStream) -> None:
+        with suppress(MuxedStreamEOF):
+            while data := await stream.read(_PING_BYTES):
+                await stream.write(data)
+                self._heard()
+        await stream.close()
+
+    async def _identify(self, stream: IMuxedStream) -> None:
+        """Only what the caller has seen or could try. Anyone may ask, so no address or version."""
+        key = ed25519.Ed25519PublicKey.from_bytes(self._id).serialize()
+        answer = Identify(public_key=key, protocols=_PROTOCOLS)
+        await stream.write(encode_varint_prefixed(answer.SerializeToString()))
+        await stream.close()
+
+    def _heard(self) -> None:
+        self._life.deadline = trio.current_time() + SILENCE
 
     async def _until(self, task: Callable[[], Awaitable[None]]) -> None:
         await task()
         self.close()
-
-    async def _refuse_streams(self, connection: IMuxedConn) -> None:
-        """yamux would buffer without limit what is sent on a stream that nobody reads."""
-        while True:
-            await (await connection.accept_stream()).reset()
 
     async def _write(self, stream: IMuxedStream) -> None:
         while True:
@@ -159,14 +201,12 @@ class Link:
             with trio.move_on_after(HEARTBEAT):
                 frame = await self._frames.receive()
             await stream.write(len(frame).to_bytes(4) + frame)
-            self._backlog -= len(frame)
+            self.backlog -= len(frame)
 
-    async def _read(
-        self, stream: yamux.YamuxStream, deliver: Callable[[tuple[bytes, bytes]], Awaitable[None]]
-    ) -> None:
+    async def _read(self, stream: yamux.YamuxStream, deliver: Deliver) -> None:
         buffer, unacknowledged = bytearray(), 0
         while True:
-            self._life.deadline = trio.current_time() + SILENCE
+            self._heard()
             # `stream.read` would answer every small frame with a window update of its own.
             buffer += (data := await stream.conn.read_stream(stream.stream_id))
             if (unacknowledged := unacknowledged + len(data)) >= _WINDOW_STEP:
@@ -183,6 +223,15 @@ class Link:
                 del buffer[: 4 + size]
 
 
+async def _forget(stream: IMuxedStream) -> None:
+    """yamux keeps a stream for as long as it is half open or has unread data."""
+    assert isinstance(stream, yamux.YamuxStream)
+    if not stream.send_closed:
+        await stream.reset()
+    for kept in stream.conn.streams, stream.conn.stream_buffers, stream.conn.stream_events:
+        kept.pop(stream.stream_id, None)
+
+
 class _Socket(ReadWriteCloser):
     """Reads ahead, and returns all that was asked for.
 
@@ -192,11 +241,15 @@ class _Socket(ReadWriteCloser):
 
     def __init__(self, socket: trio.SocketStream) -> None:
         self._socket, self._buffer = socket, bytearray()
+        self.unread: Mapping[int, bytearray] = {}
+        """yamux's buffers, which it lets a peer fill past their windows."""
 
     async def read(self, n: int | None = None) -> bytes:
         if n is None or n > _LARGEST_READ:
             raise wire.BadMessage("a handshake is too large")
         while len(self._buffer) < n:
+            if sum(map(len, self.unread.values())) > _UNREAD_BYTES:
+                raise ConnectionClosedError("the peer ignores flow control")
             if not (data := await self._socket.receive_some(_LARGEST_READ)):
                 raise ConnectionClosedError("the peer closed the connection")
             self._buffer += data

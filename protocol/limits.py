@@ -11,6 +11,7 @@ LEAST_THRESHOLD = 3
 NAME_LENGTH = 64
 APP_BYTES = 120
 ADDRESSES = 8
+ADDRESS_LENGTH = 128
 EDGES = 3
 
 HASHED = 8192
@@ -23,6 +24,8 @@ TIPS = 64
 NOTE_LENGTH = 280
 
 FRAME_BYTES = 2 << 20
+BACKLOG_BYTES = 64 << 20
+"""Room for several bursts of parcels. A peer that lets more build up is dropped."""
 ARRAY_ITEMS = 32_768
 QUESTION_BYTES = 96 << 10
 UPLOAD_CIPHERTEXTS = 512
