@@ -74,11 +74,17 @@ class Votes(Struct, frozen=True):
         kept = self.answers if year == self.year else {}
         yeses, f = set(self.yeses), flip_rate(epsilon)
         new = {
-            position: (position in yeses) != (self._coin(Label.ANSWER, year, position) < f)
+            position: self._answer(position, position in yeses, year, f)
             for position in catalogue
             if position not in kept
         }
         return structs.replace(self, answers=kept | new, year=year) if new else self
+
+    def _answer(self, position: int, vote: bool, year: int, f: float) -> bool:
+        """A yes and a no have a coin each. Under one, an answer that was lost and drawn again
+        would change exactly if the vote had, and so prove it.
+        """
+        return vote != (self._coin(Label.ANSWER, 2 * year + vote, position) < f)
 
     def _tossed(
         self, draw: int, length: int, chance: float, chances: Mapping[int, float]
@@ -94,6 +100,6 @@ class Votes(Struct, frozen=True):
         """What is cut off the end then says nothing about trust."""
         return sorted(positions, key=lambda position: self._coin(Label.VOTE_ORDER, 0, position))
 
-    def _coin(self, label: Label, year: int, position: int) -> float:
-        tossed = digest(label, self.key, year.to_bytes(4), position.to_bytes(4))
+    def _coin(self, label: Label, number: int, position: int) -> float:
+        tossed = digest(label, self.key, number.to_bytes(4), position.to_bytes(4))
         return int.from_bytes(tossed[:6]) / 2**48
