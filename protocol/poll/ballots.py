@@ -1,9 +1,11 @@
 """Ballots and releases as parcels, each bound to its group, its term or call, and its author."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice, product
 
 from protocol.group import terms
 from protocol.group.entries import Accuse
@@ -17,6 +19,10 @@ from sharing import releases
 from sharing.ballots import BadBallot, Bench, Sealed, Share
 from sharing.derive import Label, Randomness, digest
 from sharing.keys import Identity
+
+_CHOICES = 4**3
+"""A seat's false release must not hide its true one. A mailbox holds at most four of a seat's, so
+this many tries get past any t seats."""
 
 
 class Ballot(Record, frozen=True, tag=70):
@@ -109,17 +115,20 @@ class Poll:
         self, call: Call, parcels: Collection[Signed]
     ) -> tuple[Count, tuple[bytes, ...]] | None:
         """The count, and the hashes of the releases that agree on it, if enough do."""
-        rows, hashes = {}, {}
+        hashes = defaultdict[bytes, dict[bytes, bytes]](dict)
         for signed in parcels:
             with suppress(BadMessage):
-                rows[signed.signer] = self.keyring.unlock(signed.peek(Parcel), Release).row
-                hashes[signed.signer] = signed.hash
-        if not (result := releases.opened(self.bench, rows)):
-            return None
-        votes, seats = result
-        first = min(each.at for each in self.group.calls.values())
-        count = Count(call.hash, len(call.voters), self.term.length, call.at, first, votes)
-        return count, tuple(hashes[seat] for seat in seats)
+                if signed.signer in self.term.seats:
+                    row = self.keyring.unlock(signed.peek(Parcel), Release).row
+                    hashes[signed.signer][row] = signed.hash
+        for choice in islice(product(*hashes.values()), _CHOICES):
+            rows = dict(zip(hashes, choice, strict=True))
+            if result := releases.opened(self.bench, rows):
+                votes, seats = result
+                first = min(each.at for each in self.group.calls.values())
+                count = Count(call.hash, len(call.voters), self.term.length, call.at, first, votes)
+                return count, tuple(hashes[seat][rows[seat]] for seat in seats)
+        return None
 
     def _sealed(self, signed: Signed) -> tuple[bytes, Sealed]:
         """Under any other key than the term's, members would not agree on whether it opens."""
