@@ -14,16 +14,19 @@ class Cohort:
         self._syncer, self._node = syncer, syncer.node
         self._shunned = set(self._node.edges) if local else set[bytes]()
         """Members and edges that the next plan leaves out."""
+        self._silent: set[bytes] = set()
+        """Each further call to one of them would cost the same wait."""
         self._stale: set[bytes] = set()
         self.online: set[bytes] = set()
 
     async def call(self) -> None:
         """Call everyone, also those whom we would not score with: the poll needs them."""
         node = self._node
-        unheard = self._shunned - node.edges.keys()
+        unheard = (self._shunned - node.edges.keys()) | self._silent
         call = await self._syncer.visit({*node.group.members, *self._syncer.hubs()} - unheard)
         self.online = {node.id, *call.present}
         self._shunned |= call.causes.keys()
+        self._silent |= {party for party, cause in call.causes.items() if cause is Fault.SILENT}
 
     @property
     def holders(self) -> list[bytes]:
