@@ -1,19 +1,38 @@
 import pytest
+from promises.room import Room
 from promises.scene import scene
+
+from peer.recommending import training
+from simulation.harness import directory
+
+
+@pytest.fixture(autouse=True)
+def less_work(monkeypatch):
+    """Rows of a quarter of the length, and training in a few steps. No rule depends on either."""
+    monkeypatch.setattr(directory, "SIZE", 256)
+    monkeypatch.setattr(training, "STEPS", 3)
 
 
 @pytest.fixture
 async def new_group():
-    """Its first request starts with a census."""
-    async with scene(catalogue=False) as made:
+    """It has no term yet."""
+    async with scene() as made:
         yield made
 
 
 @pytest.fixture
 async def group(new_group):
-    """It has a fresh catalogue."""
-    new_group.publish()
+    """It has had its first count."""
+    await new_group.count()
     return new_group
+
+
+@pytest.fixture
+def room():
+    """It has had its first count."""
+    made = Room()
+    made.settle()
+    return made
 
 
 @pytest.fixture(autouse=True)

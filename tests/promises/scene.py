@@ -1,18 +1,19 @@
 """A small group of real nodes in memory, and the means for one party to misbehave."""
 
-from contextlib import asynccontextmanager, suppress
+import os
+from contextlib import asynccontextmanager
 
 import trio
 from msgspec.structs import replace
-from protocol.documents import Catalogue, Purpose
 
 from peer.group.standing import Standing
-from ppmars.errors import Failure
 from protocol import messages
-from protocol.messages import News, Propose
-from protocol.scoring.rounds import Round
+from protocol.messages import Propose
+from protocol.poll.positions import Positions
+from protocol.scoring.documents import ScoringPlan
+from protocol.scoring.rounds import Round, holder_bits
 from protocol.wire import sign
-from sharing.keys import OneTimeKey
+from sharing import paillier
 from simulation.harness.cluster import EDGE, open_cluster
 
 MAPS, CHESS, RADIO, DIARY, NOTES = (
@@ -30,7 +31,12 @@ USAGE = {
     "gus": {MAPS: 1, CHESS: 1, RADIO: 1},
 }
 """In ring order. Ann asks, Ben deals, and the quorum is 4."""
-OTHERS = list(USAGE)[1:]
+ALL = list(USAGE)
+OTHERS = ALL[1:]
+
+
+def ciphertexts(data):
+    return paillier.from_bytes(data, len(data) // paillier.CIPHERTEXT_BYTES)
 
 
 class Scene:
@@ -54,6 +60,18 @@ class Scene:
 
     def said(self, name, kind=object):
         return [m for other in self.cluster.online for m in self.heard(other, kind, name)]
+
+    def state(self, name):
+        return self.cluster.states[name]
+
+    def at(self, app):
+        length = self.state("ann").group.length
+        return Positions(self.cluster.devices["ann"].directory, length).of(app)
+
+    def answers(self, name):
+        """As they are stored, once it has taken part."""
+        answers = self.state(name).notes.votes.answers
+        return [answers[position] for position in self.state(name).count.catalogue]
 
     def sign(self, name, document):
         return sign(self.node(name).state.identity, document)
@@ -79,36 +97,31 @@ class Scene:
         await trio.sleep(0.01)
         return outcome
 
-    async def try_to_ask(self):
-        """For tests of what others did on the way, however the request ends."""
-        with suppress(Failure):
-            await self.ask()
-        await trio.sleep(0.01)
+    async def count(self):
+        self.state("ann").note(wish=True)
+        await self.cluster.settle()
+        self.forget()
 
     def trust(self, name, judge="ann"):
-        return self.node(judge).state.standing(self.id(name)).value
+        return self.state(judge).standing(self.id(name)).value
 
-    def catalogue(self, name, apps=APPS, **changes):
-        node = self.node(name)
-        group, unknown = node.group, (None,) * len(apps)
-        made = max(int(node.around.clock()), group.catalogue.made + 1 if group.catalogue else 0)
-        catalogue = Catalogue(group.id, made, group.roster.version, 4, tuple(apps), unknown)
-        return self.sign(name, replace(catalogue, **changes))
+    def plan(self, holders=ALL, dealer="ben", kind=ScoringPlan, **changes):
+        """One of Ann's, made by hand."""
+        state = self.state("ann")
+        usual = {
+            "head": state.group.head,
+            "count": state.count.call if state.count else bytes(32),
+            "nonce": os.urandom(32),
+            "dealer": self.id(dealer),
+            "holders": holder_bits(state.group, map(self.id, holders)),
+            "edge": self.id(EDGE),
+            "edge_addresses": (),
+        }
+        return self.sign("ann", kind(**usual | changes))
 
-    def publish(self, apps=APPS, **changes):
-        """Give everyone a catalogue without the cost of a census."""
-        news = News(catalogue=self.catalogue("ann", apps, **changes))
-        for name in self.cluster.online.keys() - {EDGE}:
-            self.node(name).learn(self.id("ann"), news)
-
-    def round(self, purpose=Purpose.CENSUS, holders=OTHERS, dealer="ben", **extras):
-        """A plan of Ann's, made by hand."""
-        census = purpose is Purpose.CENSUS
-        usual = {"sealing_key": OneTimeKey().public} if census else {"edge": (self.id(EDGE), ["/"])}
-        node, ids = self.node("ann"), [self.id(holder) for holder in holders]
-        return Round.planned(
-            node.state.identity, node.group, purpose, ids, self.id(dealer), **usual | extras
-        )
+    def round(self, signed):
+        state = self.state("ann")
+        return Round.checked(state.id, state.group, state.count, signed)
 
     async def propose(self, signed, to=OTHERS, sender="ann"):
         for name in to:
@@ -116,10 +129,8 @@ class Scene:
 
 
 @asynccontextmanager
-async def scene(*, catalogue=True, usage=USAGE):
+async def scene(usage=USAGE):
     async with open_cluster(usage) as cluster:
         made = Scene(cluster)
-        made.node("ann").state.judge([made.id("ben")], Standing.finished)
-        if catalogue:
-            made.publish()
+        made.state("ann").judge([made.id("ben")], Standing.finished)
         yield made

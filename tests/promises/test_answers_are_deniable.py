@@ -1,34 +1,21 @@
-"""Promise 3: scoring reveals at most members' answers, which are randomised and never change."""
-
-import math
+"""Promise 5: scoring reveals at most members' answers, whatever the requester and the edge do."""
 
 import pytest
 import trio
 from msgspec.structs import replace
-from peer.node.device import Device
-from promises.scene import APPS, MAPS, OTHERS
-from protocol.documents import Request
+from promises.scene import APPS, OTHERS, USAGE, ciphertexts, scene
 
 from peer.recommending import ranking
-from peer.usage.profile import Profile
-from ppmars.errors import Failure
-from protocol import similarity, wire
-from protocol.messages import Collect, Order, Product, Upload
+from protocol import wire
+from protocol.messages import Collect, Decline, Order, Product, Reason, Upload
+from protocol.scoring import similarity
+from protocol.scoring.documents import Request
 from protocol.scoring.layouts import Scoring
 from sharing import paillier
-from sharing.paillier import CIPHERTEXT_BYTES, OutOfRange
+from sharing.paillier import OutOfRange
 from simulation.harness.cluster import EDGE
 
-F = 1 / (1 + math.exp(3))
-MANY = [f"org.example.app{number:05}" for number in range(20_000)]
-
-
-def device(trust, permissions=None, key=bytes(32)):
-    return Device(key, lambda: Profile(trust, frozenset(trust), permissions or {}))
-
-
-def ciphertexts(message):
-    return paillier.from_bytes(message.ciphertexts, len(message.ciphertexts) // CIPHERTEXT_BYTES)
+MANY = [f"org.example.app{number}" for number in range(40)]
 
 
 def collude(group, change):
@@ -41,43 +28,32 @@ def collude(group, change):
     group.meddle(EDGE, Collect, shown, to="cat")
 
 
-@pytest.mark.parametrize("trust", [0, 0.3, 1])
-def test_the_chance_of_a_yes_is_that_of_epsilon_3(trust):
-    share = sum(device(dict.fromkeys(MANY, trust)).answers(MANY)) / len(MANY)
-    chance = F + (1 - 2 * F) * trust
-    assert share == pytest.approx(chance, abs=4 * math.sqrt(chance * (1 - chance) / len(MANY)))
+async def test_the_requester_decrypts_exactly_the_sums_of_the_answers_each_time(autojump_clock):
+    """In between, one member restarts and another gives up its apps."""
+    usage = {name: dict.fromkeys(MANY[number % 3 :: 2], 1) for number, name in enumerate(USAGE)}
+    async with scene(usage) as group:
+        await group.ask()
+        catalogue, rows = group.state("ann").count.catalogue, list(map(group.answers, OTHERS))
+        await group.cluster.restart("cat")
+        group.cluster.set_usage("dan", {})
+        await group.ask()
+
+        votes = [group.state(name).notes.votes.yeses for name in OTHERS]
+        assert rows != [[position in yeses for position in catalogue] for yeses in votes]
+        query = ranking.query(dict.fromkeys(map(group.at, usage["ann"]), 1), catalogue)
+        key, layout = await group.cluster.requester("ann").key(), Scoring(len(query), len(rows))
+        sums = [layout.read(key, ciphertexts(p.ciphertexts)) for p in group.heard("ann", Product)]
+        assert sums == [similarity.sums_in_the_clear(query, rows)] * 2
 
 
-def test_an_answer_depends_on_the_device_key_and_not_on_what_else_is_asked():
-    apps = MANY[:500]
-    own = device(dict.fromkeys(apps, 0.5))
-    assert own.answers(apps) == [own.answers([app])[0] for app in apps]
-    assert own.answers(apps) != device(own.profile().trust, key=b"\1" * 32).answers(apps)
+async def test_a_member_who_cannot_store_its_answers_gives_none(autojump_clock, group, monkeypatch):
+    def full(**_):
+        raise OSError("No space left on device")
 
-
-def test_answers_outlive_a_restart_and_differ_between_devices(tmp_path):
-    first, again, other = (Device.at(tmp_path / home).answers(MANY[:2000]) for home in "aab")
-    assert first == again != other
-
-
-async def test_the_requester_decrypts_exactly_the_sums_of_the_answers_each_time(
-    autojump_clock, group
-):
-    apps = MANY[:60]
-    group.publish(apps)
-    for number, name in enumerate(["ann", *OTHERS]):
-        group.cluster.set_usage(name, dict.fromkeys(apps[number % 3 :: 2], 1))
-    devices = [group.cluster.devices[name] for name in OTHERS]
-    rows = [each.answers(apps) for each in devices]
-    assert rows != [[app in each.profile().trust for app in apps] for each in devices]
-    query = ranking.query(group.cluster.devices["ann"].profile().trust, apps)
-
-    await group.ask()
-    await group.cluster.restart("cat")
-    await group.ask()
-    key, layout = await group.cluster.requester("ann").key(), Scoring(len(apps), len(rows))
-    sums = [layout.read(key, ciphertexts(product)) for product in group.heard("ann", Product)]
-    assert sums == [similarity.sums_in_the_clear(query, rows)] * 2
+    monkeypatch.setattr(group.state("cat"), "note", full)
+    assert (await group.ask()).cohort == len(USAGE) - 1
+    assert [decline.reason for decline in group.said("cat", Decline)] == [Reason.BROKEN]
+    assert not group.said("cat", Upload)
 
 
 async def test_a_requester_who_runs_the_edge_cannot_decrypt_one_upload(autojump_clock, group):
@@ -85,7 +61,7 @@ async def test_a_requester_who_runs_the_edge_cannot_decrypt_one_upload(autojump_
     key = await group.cluster.requester("ann").key()
     assert len(group.heard(EDGE, Upload)) == 1 + len(OTHERS)
     for upload in group.heard(EDGE, Upload):
-        for ciphertext in ciphertexts(upload):
+        for ciphertext in ciphertexts(upload.ciphertexts):
             with pytest.raises(OutOfRange):
                 key.decrypt_all([ciphertext])
 
@@ -93,15 +69,15 @@ async def test_a_requester_who_runs_the_edge_cannot_decrypt_one_upload(autojump_
 async def test_members_who_are_shown_different_queries_make_garbage(autojump_clock, group):
     """A query of zeros for all but one member would otherwise single that member out."""
     key = await group.cluster.requester("ann").key()
-    other = Scoring(len(APPS), len(OTHERS)).encrypt(key, [1] * len(APPS))
+    apps = len(group.state("ann").count.catalogue)
+    other = Scoring(apps, len(OTHERS)).encrypt(key, [1] * apps)
     collude(group, lambda _: {"question": other})
-    with pytest.raises(Failure, match="failed their check"):
-        await group.ask()
+    assert (await group.ask()).cohort == 0
     assert group.heard(EDGE, Upload, "cat")
 
 
 def with_entry(request, place, entry):
-    query = paillier.from_bytes(request.question, len(request.question) // CIPHERTEXT_BYTES)
+    query = ciphertexts(request.question)
     query[place] = query[place] * entry % int.from_bytes(request.modulus) ** 2
     return {"question": paillier.to_bytes(query)}
 
@@ -109,8 +85,9 @@ def with_entry(request, place, entry):
 @pytest.mark.parametrize("uses", [APPS, []], ids=["all apps", "no app"])
 @pytest.mark.parametrize("trick", ["short key", "first entry", "last entry", "size", "step"])
 async def test_a_crafted_request_is_refused_whatever_the_answers(
-    autojump_clock, group, trick, uses
+    autojump_clock, new_group, trick, uses
 ):
+    group = new_group
     p = (await group.cluster.requester("ann").key()).phe.p
     tricks = {
         "short key": lambda _: {"modulus": p.to_bytes(384)},
@@ -133,27 +110,3 @@ async def test_a_one_time_key_serves_one_upload(autojump_clock, group):
     group.tap(EDGE).send(group.id("cat"), wire.encode(second))
     await trio.sleep(1)
     assert len(group.heard(EDGE, Upload, "cat")) == 1
-
-
-def user_and_decoy_report_alike(group):
-    keys = (bytes([number]) * 32 for number in range(256))
-    key = next(key for key in keys if device({}, key=key).answers([MAPS]) == [True])
-    user, decoy = device({MAPS: 1}, {MAPS: frozenset({"CAMERA"})}, key), device({}, key=key)
-    cat = group.node("cat")
-    seen = cat.state.seen(cat.around.clock())
-    return user.reports(seen) == decoy.reports(seen)
-
-
-async def test_a_catalogue_that_forgets_permissions_does_not_tell_users_from_decoys(
-    autojump_clock, group
-):
-    group.publish([MAPS], permissions=(bytes(16),))
-    group.publish([MAPS])
-    assert user_and_decoy_report_alike(group)
-
-
-async def test_permissions_are_reported_until_a_catalogue_has_them(autojump_clock, group):
-    """Only a true user can report them: this is a known limit of docs/security.md."""
-    assert not user_and_decoy_report_alike(group)
-    group.publish([MAPS], permissions=(bytes(16),))
-    assert user_and_decoy_report_alike(group)

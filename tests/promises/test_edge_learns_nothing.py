@@ -1,29 +1,40 @@
-"""Promise 1: the edge alone learns no app name, answer, similarity or recommendation."""
+"""Promise 1: the edge alone learns no app name, vote, answer or result."""
+
+import os
 
 import pytest
 import trio
 from msgspec.structs import replace
-from promises.scene import APPS, OTHERS, USAGE
-from protocol.documents import Confirmation, Membership, Request
+from promises.scene import APPS, NOTES, OTHERS, USAGE, ciphertexts
 
-from peer.group import founder
-from peer.recommending import training
-from ppmars.errors import Failure
+from peer.group import keeper, tips
+from peer.recommending import permissions, training
 from protocol import limits, wire
+from protocol.group.cards import Tip
 from protocol.limits import Pace
-from protocol.messages import Collect, Complain, Decline, Knock, Order, Product, Reason, Upload
+from protocol.messages import (
+    Collect,
+    Complain,
+    Decline,
+    Order,
+    Post,
+    Product,
+    Reason,
+    Upload,
+)
+from protocol.parcels import Kind, Parcel
+from protocol.poll.ballots import Ballot, Release
+from protocol.scoring.documents import Confirmation, Request
 from protocol.scoring.layouts import Scoring
-from protocol.scoring.multiplier import Edge
+from protocol.scoring.multiplier import Multiplier
 from protocol.wire import BadMessage, sign
-from sharing import paillier
 from sharing.keys import Identity, OneTimeKey
 from sharing.paillier import PublicKey
 from simulation.harness.cluster import EDGE
 
 
-def ciphertexts(message):
-    data = message.ciphertexts
-    return paillier.from_bytes(data, len(data) // paillier.CIPHERTEXT_BYTES)
+def uploaded(group):
+    return [ciphertexts(upload.ciphertexts) for upload in group.heard(EDGE, Upload)]
 
 
 def first_plan(group):
@@ -34,28 +45,51 @@ def uploads(group, name, plan):
     return [upload for upload in group.heard(EDGE, Upload, name) if upload.exchange == plan]
 
 
-async def test_the_whole_transcript_holds_no_name_and_no_model(autojump_clock, new_group):
-    assert (await new_group.ask()).apps
-    assert (await new_group.ask(model="poisson")).apps
-    everything = b"".join(frame for _, frame in new_group.tap(EDGE).transcript)
-    model = training.start(new_group.node("ann").group.catalogue.permission_bits)
-    assert {type(message) for message in new_group.heard(EDGE)} == {Knock, Order, Upload}
-    for secret in (b"org.example", b"simulation", model[:16]):
-        assert secret not in everything
+async def test_the_whole_transcript_holds_no_name_no_release_and_no_model(
+    autojump_clock, new_group
+):
+    """Releases in the clear would give it the count."""
+    group, ann = new_group, new_group.state("ann")
+    tips.give(ann, Tip(NOTES, "Jottings", "for my shopping", "", None, 0), group.cluster.now())
+    assert (await group.ask()).apps
+    assert (await group.ask(model="poisson")).apps
+    await group.cluster.join("a newcomer", {NOTES: 1})
+    await group.cluster.settle()
+
+    parcels = [post.parcel.peek(Parcel) for post in group.heard(EDGE, Post)]
+    assert {p.kind for p in parcels} >= {Kind.ENTRY, Kind.TIPS, Kind.BALLOT, Kind.RELEASE}
+    secrets = [b"org.example", b"Jottings", b"my shopping", b"a newcomer", *ann.log.keyring.keys]
+    secrets += [
+        ann.log.keyring.unlock(p, Release).row[:32] for p in parcels if p.kind is Kind.RELEASE
+    ]
+    secrets += [ann.log.keyring.unlock(p, Ballot).checks for p in parcels if p.kind is Kind.BALLOT]
+    secrets += [training.start(permissions.unpacked(ann.notes.trained.permissions))[:16]]
+    everything = b"".join(frame for _, frame in group.tap(EDGE).transcript)
+    assert not [secret for secret in secrets if secret in everything]
+
+
+async def test_ballots_and_releases_are_of_one_size_whatever_the_votes(autojump_clock, new_group):
+    new_group.cluster.set_usage("cat", {f"org.example.app{n}": 1 for n in range(200)})
+    await new_group.ask()
+    parcels = [post.parcel for post in new_group.heard(EDGE, Post)]
+    for kind in Kind.BALLOT, Kind.RELEASE:
+        sizes = [len(signed.body) for signed in parcels if signed.peek(Parcel).kind is kind]
+        assert len(sizes) >= 4
+        assert len(set(sizes)) == 1
 
 
 def test_the_edge_cannot_test_a_guess_at_the_name_of_the_group():
     identity = Identity()
-    first, second = (founder.found(identity, "hobbies", 4, "ann", None) for _ in range(2))
-    assert first.notes.membership != second.notes.membership
+    first, second = (keeper.found(identity, "hobbies", 4, [], None, os.urandom) for _ in range(2))
+    assert first.group.id != second.group.id
 
 
 async def test_no_product_of_uploads_has_a_readable_slot(autojump_clock, group):
     """Without noise a ciphertext is 1 + mN, which anyone can read."""
     await group.ask()
     key = PublicKey(group.heard(EDGE, Order)[0].request.peek(Request).modulus)
-    products = [[key.unhidden(0)] * len(ciphertexts(group.heard(EDGE, Upload)[0]))]
-    for upload in map(ciphertexts, group.heard(EDGE, Upload)):
+    products = [[key.unhidden(0)] * len(uploaded(group)[0])]
+    for upload in uploaded(group):
         products += [[key.product(pair) for pair in zip(p, upload, strict=True)] for p in products]
     assert len(products) == 2 ** len(USAGE)
     noise = [ciphertext % key.n for product in products[1:] for ciphertext in product]
@@ -67,18 +101,19 @@ async def test_the_product_does_not_confirm_a_right_guess_at_the_answers(autojum
     """The masks cancel in it, so only the requester's zeros set it apart from a right guess."""
     await group.ask()
     request = group.heard(EDGE, Order)[0].request.peek(Request)
-    key, apps = PublicKey(request.modulus), group.node("ann").group.catalogue.apps
+    key, apps = PublicKey(request.modulus), group.state("ann").count.catalogue
     layout = Scoring(len(apps), len(OTHERS))
-    rows = [group.cluster.devices[name].answers(apps) for name in OTHERS]
+    rows = [group.answers(name) for name in OTHERS]
     parts = [layout.contribute(key, request.question, row) for row in rows]
     guess = [key.product(column) for column in zip(*parts, strict=True)]
-    product = ciphertexts(group.heard("ann", Product)[0])
+    product = ciphertexts(group.heard("ann", Product)[0].ciphertexts)
     private = await group.cluster.requester("ann").key()
     assert private.decrypt_all(guess) == private.decrypt_all(product)
     assert {c % key.n for c in guess}.isdisjoint(c % key.n for c in product)
 
 
-async def test_uploads_are_of_one_size_whatever_the_answers(autojump_clock, group):
+async def test_uploads_are_of_one_size_whatever_the_answers(autojump_clock, new_group):
+    group = new_group
     group.cluster.set_usage("cat", {})
     group.cluster.set_usage("dan", dict.fromkeys(APPS, 1))
     await group.ask()
@@ -109,7 +144,7 @@ async def test_a_part_of_an_earlier_request_gets_no_upload(autojump_clock, group
 async def test_the_edge_cannot_choose_a_members_neighbours(autojump_clock, group, trick):
     def chosen(collect):
         real = collect.neighbours
-        offer = replace(real[0].peek(Confirmation), one_time_key=OneTimeKey().public)
+        offer = replace(real[0].peek(Confirmation), one_time_key=OneTimeKey(os.urandom).public)
         offers = {
             "own keys": [sign(Identity(), offer) for _ in real],
             "unsigned keys": [replace(signed, body=wire.encode(offer)) for signed in real],
@@ -154,21 +189,6 @@ async def test_after_a_dropout_the_rest_start_again_with_fresh_keys(autojump_clo
     assert len(group.heard("ann", Product)) == 1
 
 
-async def test_training_does_not_tell_the_edge_whether_the_sums_passed(autojump_clock, group):
-    """Or else the edge adds a number to one slot, and learns how that app's sum compares."""
-
-    def shifted(product):
-        key = PublicKey(group.heard(EDGE, Order)[0].request.peek(Request).modulus)
-        first, *rest = ciphertexts(product)
-        first = key.product([first, key.unhidden(1 << paillier.PLAINTEXT_BITS + 1)])
-        return replace(product, ciphertexts=paillier.to_bytes([first, *rest]))
-
-    group.meddle(EDGE, Product, shifted)
-    with pytest.raises(Failure, match="failed their check"):
-        await group.ask(model="poisson")
-    assert len(group.heard(EDGE, Order)) == training.STEPS
-
-
 # The edge's own checks
 
 
@@ -179,7 +199,7 @@ async def order(group):
 
 
 async def test_the_edge_keeps_nothing_of_a_request_that_has_ended(autojump_clock, group, order):
-    edge = Edge(Pace())
+    edge = Multiplier(Pace())
     edge.receive(group.id("ann"), order, 0)
     assert edge.requests == 1
     for name in USAGE:
@@ -193,14 +213,24 @@ async def test_the_edge_keeps_nothing_of_a_request_that_has_ended(autojump_clock
     assert edge.requests == 0
 
 
-async def test_an_edge_with_a_list_of_groups_serves_no_other(autojump_clock, group, order):
-    ann, edge = group.id("ann"), Edge(Pace(), [group.node("ann").group.id])
-    charter = order.membership.peek(Membership).charter
-    self_made = replace(order, membership=sign(Identity(), Membership(charter, ann)))
-    assert edge.receive(ann, self_made, 0) == [(ann, Decline(order.exchange, Reason.NOT_SERVED))]
+async def test_the_edge_serves_only_members_of_a_group_that_it_knows(autojump_clock, group, order):
+    stranger = sign(Identity(), order.confirmations[-1].peek(Confirmation))
+    group.forget()
+    await group.send("ann", EDGE, replace(order, group=bytes(32)))
+    await group.send("ann", EDGE, replace(order, confirmations=(*order.confirmations, stranger)))
+    assert group.said(EDGE) == [Decline(order.exchange, Reason.NOT_SERVED)] * 2
     with pytest.raises(BadMessage):
-        edge.receive(ann, replace(order, membership=group.node("ben").state.notes.membership), 0)
-    assert len(edge.receive(ann, order, 0)) == len(USAGE)
+        Multiplier(Pace()).receive(group.id("ben"), order, 0)
+    with pytest.raises(BadMessage):
+        Multiplier(Pace()).receive(group.id("ann"), Product(order.exchange, 0, b""), 0)
+
+
+async def test_the_edge_refuses_a_short_key_and_one_request_too_many(autojump_clock, group, order):
+    ann, edge = group.id("ann"), Multiplier(Pace(plans_a_minute=1))
+    short = replace(order, request=group.resigned("ann", order.request, Request, modulus=b"\7"))
+    assert edge.receive(ann, short, 0) == [(ann, Decline(order.exchange, Reason.BAD_REQUEST))]
+    assert edge.receive(ann, order, 1) == [(ann, Decline(order.exchange, Reason.BUSY))]
+    assert len(edge.receive(ann, order, 61)) == len(USAGE)
 
 
 async def test_the_edge_asks_only_those_who_confirmed_this_plan(autojump_clock, group, order):
@@ -208,7 +238,7 @@ async def test_the_edge_asks_only_those_who_confirmed_this_plan(autojump_clock, 
     stale = group.resigned("gus", order.confirmations[-1], Confirmation, plan=bytes(32))
     order = replace(order, confirmations=(*order.confirmations[:-1], stale))
     refusal = Decline(order.exchange, Reason.BAD_REQUEST)
-    assert Edge(Pace()).receive(ann, order, 0) == [(ann, refusal)]
+    assert Multiplier(Pace()).receive(ann, order, 0) == [(ann, refusal)]
 
 
 @pytest.mark.parametrize("field", ["question", "modulus"])
@@ -227,6 +257,6 @@ async def test_the_edge_copies_no_request_for_holders_that_are_not_there(
     autojump_clock, group, order
 ):
     ann, gus = group.id("ann"), group.id("gus")
-    edge = Edge(Pace(), linked=lambda peer: peer != gus)
+    edge = Multiplier(Pace(), linked=lambda peer: peer != gus)
     assert edge.receive(ann, order, 0) == [(ann, Complain(order.exchange, (gus,)))]
     assert edge.requests == 0

@@ -1,15 +1,21 @@
-"""Promise 5: with an app hidden, a device behaves as if it had never been installed."""
+"""Promise 7: with an app hidden, a device behaves as if it had never been installed."""
 
 from functools import partial
+from itertools import count
 
 import pytest
-from promises.scene import APPS, CHESS, DIARY, MAPS, RADIO
+from promises.room import Room
+from promises.scene import CHESS, DIARY, MAPS, RADIO, ciphertexts
 
 from peer.cli import main
+from peer.group import voter
+from peer.group.device import Device
 from peer.usage import choices, profile
-from protocol.messages import Product
-from sharing import paillier
+from protocol.messages import Order
+from protocol.scoring.documents import Request
+from simulation.harness.cluster import EDGE
 
+WHATSAPP, GRINDR = "com.whatsapp", "com.grindrapp.android"
 MINUTES = {MAPS: 40, CHESS: 9, RADIO: 1, DIARY: 900}
 DATES = {DIARY: "2024-09-01"}
 """The rest date from January, so the diary could make them look abandoned."""
@@ -49,49 +55,75 @@ def test_hiding_leaves_the_profile_of_one_who_never_had_the_app(home, tmp_path, 
     assert (hider().trust, hider().permissions) == (never().trust, never().permissions)
 
 
-async def test_a_running_member_answers_as_if_it_had_never_had_the_app(autojump_clock, group, home):
-    async def decrypted(load):
-        group.cluster.devices["cat"].profile = load
-        await group.ask()
-        data = group.heard("ann", Product)[-1].ciphertexts
-        product = paillier.from_bytes(data, len(data) // paillier.CIPHERTEXT_BYTES)
-        return (await group.cluster.requester("ann").key()).decrypt_all(product)
+def voted(load):
+    """A room in which Cat has this profile, after its first count."""
+    room = Room()
+    room.devices["cat"].profile = load
+    room.devices["cat"].trust = partial(Device.trust, room.devices["cat"])
+    room.settle()
+    return room
 
+
+def told(room):
+    """All of Cat's that can reach the others."""
+    cat = room["cat"]
+    return room.yeses("cat"), voter.answers(cat, room.devices["cat"], cat.count, room.now)
+
+
+def test_a_member_votes_and_answers_as_if_it_had_never_had_the_app(home):
     hider, never = home("hider", MINUTES), home("never", without(DIARY))
-    before = await decrypted(hider)
+    shown = voted(hider)
     home.hide("hider", DIARY)
-    assert before != await decrypted(hider) == await decrypted(never)
+    hidden = voted(hider)
+    assert told(hidden) == told(voted(never))
+    assert hidden.at(DIARY) in shown["ben"].count.votes.keys() - hidden["ben"].count.votes.keys()
 
 
-async def test_a_hidden_app_is_still_a_decoy(autojump_clock, group, home):
+def test_an_app_that_is_known_to_be_sensitive_gets_no_vote_unasked(tmp_path, monkeypatch):
+    table = tmp_path / "phone.csv"
+    rows = (f"{app},2024-01-{day},60" for app in (WHATSAPP, GRINDR) for day in range(10, 30))
+    table.write_text("\n".join(["app,date,minutes", *rows]))
+    monkeypatch.setenv("PPMARS_HOME", str(tmp_path))
+    main(["import", str(table)], standalone_mode=False)
+    room = voted(partial(profile.load, tmp_path))
+    assert room.at(WHATSAPP) in room.yeses("cat")
+    assert room.at(GRINDR) not in room.yeses("cat")
+
+
+def test_a_hidden_app_is_still_a_decoy(home):
     """Leaving it out altogether would show that it was hidden."""
-    apps = [f"org.example.app{number:03}" for number in range(200)]
-    device = group.cluster.devices["cat"]
-    decoy = next(app for app, yes in zip(apps, device.answers(apps), strict=True) if yes)
-    device.profile = home("hider", {MAPS: 40, decoy: 100})
+    plain = voted(home("never", {MAPS: 40}))
+    names = (f"org.example.app{number}" for number in count())
+    decoy = next(app for app in names if plain.at(app) in plain.yeses("cat"))
+    hider = home("hider", {MAPS: 40, decoy: 100})
     home.hide("hider", decoy)
-    assert device.answers([decoy]) == [True]
-    assert decoy.encode() in device.reports({decoy: None})
-    assert decoy.encode() not in device.reports({})
+    assert told(voted(hider)) == told(plain)
 
 
-@pytest.mark.parametrize("hidden", [False, True])
-async def test_a_hidden_app_is_not_the_third_report(autojump_clock, new_group, home, hidden):
-    new_group.cluster.devices["gus"].profile = home("gus", MINUTES)
-    if hidden:
-        home.hide("gus", DIARY)
-    await new_group.ask()
-    assert (DIARY in new_group.node("ann").group.catalogue.apps) != hidden
+def test_hiding_after_answering_changes_nothing_that_others_can_see(home):
+    """Asking before and after would otherwise show exactly the hidden apps flip."""
+    hidden, kept = voted(home("hider", MINUTES)), voted(home("keeper", MINUTES))
+    assert hidden.at(DIARY) in hidden.yeses("cat")
+    assert told(hidden) == told(kept)
+    home.hide("hider", DIARY)
+    for days in 0, 1, 400:
+        for room in hidden, kept:
+            room.wait(days)
+            room.settle()
+        assert told(hidden) == told(kept)
+        assert hidden["ben"].count.votes == kept["ben"].count.votes
 
 
 async def test_a_hidden_app_is_neither_in_the_query_nor_recommended(autojump_clock, group, home):
     results = []
-    for name, minutes in (("never", without(DIARY)), ("hider", MINUTES)):
+    for name, minutes in (("never", without(CHESS)), ("hider", MINUTES)):
         group.cluster.devices["ann"].profile = home(name, minutes)
         if name == "hider":
-            home.hide(name, DIARY)
-        outcome = await group.ask()
-        results.append(dict(zip(outcome.apps, outcome.scores, strict=True)))
-    never, hider = results
-    assert never.keys() == set(APPS) - without(DIARY).keys()
-    assert hider == {app: score for app, score in never.items() if app != DIARY}
+            home.hide(name, CHESS)
+        apps = (await group.ask()).apps
+        question = group.heard(EDGE, Order)[-1].request.peek(Request).question
+        key = await group.cluster.requester("ann").key()
+        results.append((apps, key.decrypt_all(ciphertexts(question))))
+    (never, query), hider = results
+    assert CHESS in never
+    assert hider == ([app for app in never if app != CHESS], query)
