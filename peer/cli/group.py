@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from peer.cli.presenting import group_option, invitation, plain, say_how_to_invite, when_heard
+from peer.cli.presenting import (
+    group_option,
+    invitation,
+    plain,
+    say_how_to_invite,
+    say_news,
+    when_heard,
+)
 from peer.service.api import Api
 from ppmars import system
 from ppmars.console import json_option, print_json, print_table, say
@@ -129,8 +136,8 @@ def edge(edge: "Edges", none: bool, group: str | None, as_json: bool) -> None:
     if none == bool(edge):
         raise click.UsageError("Give either the address that `edge-sp serve` prints, or --none.")
     groups = Api().groups
-    result = groups.ask(ChooseEdges(group := groups.chosen(group), edge))
-    _report(result, as_json, f"The group has {'no' if none else 'that'} edge. {when_heard(group)}")
+    result = groups.ask(ChooseEdges(groups.chosen(group), edge), say_news)
+    _report(result, as_json, f"The group has {'no' if none else 'that'} edge.")
 
 
 @click.command()

@@ -122,8 +122,8 @@ def sync(
                 listener(event)
 
         status = api.groups.ask(Sync(name, network), hear)
-        if any(listener.takes_edge(found.address) for found in edges):
-            return api.groups.ask(Sync(name, network), listener)
+        for found in edges:
+            listener(found)
         return status
 
     mine = api.groups.names()
@@ -148,9 +148,9 @@ class _Listener:
             case requests.Said():
                 say(event.text)
             case requests.EdgeFound():
-                self.takes_edge(event.address)
+                self._offer(event.address)
 
-    def takes_edge(self, address: str) -> bool:
+    def _offer(self, address: str) -> None:
         from peer.service.requests import ChooseEdges
 
         say(f"There is an edge at {address}.")
@@ -158,10 +158,9 @@ class _Listener:
         asks = system.has_keyboard() and not self._as_json
         if not (asks and click.confirm(f"Use it for {self._group}?", err=True)):
             say(f"To use it later: peer edge --group {system.quote(self._group)} {address}")
-            return False
-        self._api.groups.ask(ChooseEdges(self._group, edge_at(address)))
+            return
+        self._api.groups.ask(ChooseEdges(self._group, edge_at(address)), self)
         say("Invites that you make from now on work while you are away.")
-        return True
 
     def _online(self, address: str, admitted: bool) -> None:
         if self._as_json and address != self._address:

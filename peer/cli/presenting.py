@@ -12,7 +12,7 @@ from ppmars.console import print_json, printable, say
 from ppmars.errors import Failure
 
 if TYPE_CHECKING:
-    from peer.service.requests import GroupStatus, Invitation
+    from peer.service.requests import Event, GroupStatus, Invitation
     from peer.service.usage import Usage
     from peer.usage.overview import WhyHidden
 
@@ -74,6 +74,13 @@ def invitation(group: str, code: str) -> str:
 def say_how_to_invite(made: "Invitation") -> None:
     away = "You need not be online then." if made.names_edge else "Your `peer join` must run then."
     say(f"It must be pasted within a week. {away} `peer invite` makes more.")
+
+
+def say_news(event: "Event") -> None:
+    from peer.service.requests import Said
+
+    if isinstance(event, Said):
+        say(event.text)
 
 
 def when_heard(group: str) -> str:

@@ -64,6 +64,8 @@ async def enter(
         else:
             if state:
                 applying.spend(folder, offer)
+                if waits:
+                    emit(Said(f"You are now in {offer.group}."))
                 state.note(wish=bool((stored := applying.load(folder)) and stored.wish))
                 return state
             if not waits:

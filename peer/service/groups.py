@@ -14,7 +14,18 @@ from peer.group import folders, past
 from peer.group.device import Device
 from peer.group.state import State
 from peer.service import actions, replies
-from peer.service.requests import Event, Evict, HandOver, Join, Leave, Left, Online, Request, Sync
+from peer.service.requests import (
+    ChooseEdges,
+    Event,
+    Evict,
+    HandOver,
+    Join,
+    Leave,
+    Left,
+    Online,
+    Request,
+    Sync,
+)
 from ppmars import channel, storage
 from ppmars.channel import NotRunning
 from ppmars.errors import Failure, unwrapped
@@ -123,10 +134,10 @@ class Groups:
             raise
         if not state:
             return actions.unadmitted(request)
-        if isinstance(request, Leave) and state.id in state.group.members:
+        if isinstance(request, Leave | ChooseEdges) and state.id in state.group.members:
             from peer.service import host
 
-            return host.leave(request, state)
+            return host.call(request, state, listener)
         return actions.perform(request, state, Device(self.home), time.time())
 
     def _through_node(self, request: Request[R], listener: Listener, silence: float | None) -> R:

@@ -15,7 +15,7 @@ import trio
 from peer.group import folders
 from peer.group.state import State
 from peer.service import actions, presence, replies, scanning
-from peer.service.requests import GroupStatus, Join, Leave, Request, Said, Sync
+from peer.service.requests import ChooseEdges, GroupStatus, Join, Leave, Request, Said, Sync
 from peer.service.session import Emit, Session
 from peer.usage import profile
 from ppmars.errors import Failure, unwrapped
@@ -128,10 +128,10 @@ def visit(home: Path, request: Sync, emit: Emit) -> GroupStatus:
         return trio.run(run)
 
 
-def leave(request: Leave, state: State) -> object:
+def call(request: Leave | ChooseEdges, state: State, emit: Emit) -> object:
     """Likewise."""
     with unwrapped():
-        return trio.run(presence.leave, request, state)
+        return trio.run(presence.call, request, state, emit)
 
 
 async def _refresh_usage(home: Path, emit: Emit) -> None:

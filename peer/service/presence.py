@@ -1,4 +1,4 @@
-"""Going online in one group: for one visit, to leave it, or for as long as someone waits.
+"""Going online in one group: for one visit, for one request, or for as long as someone waits.
 
 The caller holds the lock on the group's state.
 """
@@ -11,14 +11,14 @@ from contextlib import asynccontextmanager
 
 import trio
 
-from peer.group import applying, folders, keeper, past
+from peer.group import applying, folders, past
 from peer.group.device import Device
 from peer.group.state import State
 from peer.node.environment import Environment
 from peer.node.node import Node
 from peer.node.syncing import Syncer
 from peer.service import actions, entering, views
-from peer.service.requests import Founded, GroupStatus, Join, Leave, Online, Said, Sync
+from peer.service.requests import ChooseEdges, Founded, GroupStatus, Join, Leave, Online, Said, Sync
 from peer.service.session import Emit, Session
 from ppmars import storage
 from ppmars.errors import Failure
@@ -41,24 +41,24 @@ async def visit(request: Sync, emit: Emit) -> GroupStatus:
     async with _opened(request, emit) as session:
         if not session:
             return views.outside(request.group)
-        call, state = await session.last_visit(), session.state
+        heard, state = await session.last_visit(), session.state
         # Those who are silent may have moved, and a keeper may be glad of an edge.
         if request.network.discover and (
-            call.silent or (state.is_keeper and not state.group.edges)
+            heard.silent or (state.is_keeper and not state.group.edges)
         ):
             await trio.sleep_until(started + entering.LOOK_AROUND)
-            call = await session.last_visit()
+            heard = await session.last_visit()
         if session.syncer.removed.is_set():
             raise actions.removed(request.group)
-        await session.report(call, emit)
+        await session.report(heard, emit)
         session.offer_edges(emit)
-        if call.silent and not (call.present or session.node.edges):
+        if heard.silent and not (heard.present or session.node.edges):
             emit(Said(_ALONE))
         return session.status()
 
 
-async def leave(request: Leave, state: State) -> object:
-    """It calls the addresses that it knows, and so needs no options."""
+async def call(request: Leave | ChooseEdges, state: State, emit: Emit) -> object:
+    """A visit for one request. It dials the addresses that it knows, and so needs no options."""
     async with (
         open_dialler(state.identity, actions.addresses(state)) as transport,
         trio.open_nursery() as nursery,
@@ -67,9 +67,9 @@ async def leave(request: Leave, state: State) -> object:
         await nursery.start(syncer.run)
         await syncer.visit()
         session = Session(request.group, syncer, Discovery(list))
-        left = await session.perform(request, lambda _: None)
+        result = await session.perform(request, emit)
         nursery.cancel_scope.cancel()
-    return left
+    return result
 
 
 async def stay(request: Join, emit: Emit, serving: Callable[[Session | None], None]) -> None:
@@ -134,13 +134,13 @@ async def _opened(request: Join | Sync, emit: Emit) -> AsyncIterator[Session | N
         await nursery.start(syncer.run)
         if network.discover:
             nursery.start_soon(found.run, discovery.member_beacon(state.id, group, request.group))
-        chooses = network.edges and state.is_keeper
+        session = Session(request.group, syncer, found)
+        chooses = state.is_keeper and network.edges
         if chooses or isinstance(request, Join):
             await syncer.visit()
         if chooses and state.is_keeper:  # unless the others have just told us otherwise
-            keeper.choose_edges(state, network.edges, time.time())
-            await syncer.visit()
-        yield Session(request.group, syncer, found)
+            await session.choose_edges(ChooseEdges(request.group, network.edges), emit)
+        yield session
         nursery.cancel_scope.cancel()
 
 

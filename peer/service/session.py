@@ -53,6 +53,9 @@ class Session:
                 await self.report(await self.last_visit(), emit)
             case requests.Leave():
                 return await self._leave(request)
+            case requests.ChooseEdges():
+                await self.report(await self.choose_edges(request, emit), emit)
+                return self.status()
             case requests.Recommend():
                 live = await self.requester.ask(
                     request.model, local=request.local, progress=lambda s: emit(Progress(s))
@@ -73,6 +76,22 @@ class Session:
         if state.is_keeper and complete and not group.length:
             results.wish(state)
             return await self.syncer.visit(last=True)
+        return call
+
+    async def choose_edges(self, request: requests.ChooseEdges, emit: Emit) -> RollCaller:
+        """The old edge must hear too, since that is where the members will look."""
+        node, given, old = self.node, self.node.outside.edges, self.state.group.edges
+        actions.perform(request, self.state, node.device, node.outside.clock())
+        node.outside.edges = {**old, **given}
+        try:
+            call = await self.syncer.visit()
+        finally:
+            node.outside.edges = {id: at for id, at in given.items() if id in request.edges}
+        for edge, addresses in request.edges.items():
+            if (old.keys() - {edge}) & call.causes.keys():
+                line = f"peer sync --edge {names.whole_address(addresses[0], edge)}"
+                emit(Said(f"The old edge cannot pass this on. Ask each member to run `{line}`."))
+        call.causes = {id: cause for id, cause in call.causes.items() if id in request.edges}
         return call
 
     async def report(self, call: RollCaller, emit: Emit) -> None:

@@ -23,10 +23,12 @@ class Lab:
     """Starts processes, and ends exactly those that it started."""
 
     def __init__(self, folder: Path, flags: Sequence[str] = LOOPBACK) -> None:
-        self.folder, self._flags = folder, flags
+        self.folder, self.flags = folder, flags
         self.running: dict[str, subprocess.Popen[str]] = {}
         self.prefixes: dict[str, Sequence[str]] = {}
         """What to put before a party's commands, such as `ip netns exec NAME`."""
+        self.homes: dict[str, str] = {}
+        """Whose home a party uses, if not its own."""
 
     def __enter__(self) -> Self:
         return self
@@ -58,9 +60,10 @@ class Lab:
         self.peer(name, "import", path)
         self.peer(name, "unhide", "--unlisted")
 
-    def start(self, name: str, *command: object) -> None:
+    def start(self, name: str, *command: object, flags: Sequence[str] | None = None) -> None:
+        flags = self.flags if flags is None else flags
         with (self.folder / f"{name}.log").open("a") as log:
-            self.running[name] = self._launch(name, (*command, *self._flags, "--json"), log)
+            self.running[name] = self._launch(name, (*command, *flags, "--json"), log)
 
     def online(self, name: str) -> str:
         """Wait for a node that was started, and return its address."""
@@ -109,6 +112,9 @@ class Lab:
         with self.running.pop(name) as process:
             process.kill()
 
+    def home(self, name: str) -> Path:
+        return self.folder / self.homes.get(name, name)
+
     def log(self, name: str) -> str:
         return (self.folder / f"{name}.log").read_text("utf-8")
 
@@ -118,7 +124,7 @@ class Lab:
         program, *arguments = map(str, command)
         return subprocess.Popen(
             [*self.prefixes.get(name, ()), system.program(program), *arguments],
-            env=os.environ | {"PPMARS_HOME": str(self.folder / name), "PYTHONIOENCODING": "utf-8"},
+            env=os.environ | {"PPMARS_HOME": str(self.home(name)), "PYTHONIOENCODING": "utf-8"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=stderr,

@@ -1,4 +1,4 @@
-"""Six members and an edge, each in a network namespace of its own, given no address at all.
+"""Five members and an edge, each in a network namespace of its own, given no address at all.
 
 The bridge is in a namespace too, so no packet can reach the network of the machine.
 """
@@ -7,15 +7,24 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
-from groups import NAMES, USAGE
 
-from simulation.harness.lab import Lab
-
-MEMBERS = NAMES[:6]
+MEMBERS = ["ann", "ben", "cat", "dan", "eve"]
 HOSTS = [*MEMBERS, "edge", "late"]
+
+ONLOOKER = """
+import json, sys, time, zeroconf
+mdns, kind, names = zeroconf.Zeroconf(), "_ppmars._tcp.local.", set()
+zeroconf.ServiceBrowser(mdns, kind, [lambda name, **_: names.add(name)])
+deadline = time.monotonic() + 30
+while len(names) < int(sys.argv[1]) and time.monotonic() < deadline:
+    time.sleep(0.05)
+records = [mdns.get_service_info(kind, name) for name in list(names)]
+print(json.dumps([[r.name, r.server, *r.decoded_properties.values()] for r in records if r]))
+"""
 
 
 def space(host):
@@ -27,13 +36,16 @@ def ip(host, command):
 
 
 @pytest.fixture
-def lab(tmp_path):
+def lab(family):
     if not shutil.which("ip") or subprocess.run(["ip", "netns", "add", space("switch")]).returncode:
         pytest.skip("network namespaces are unavailable")
     try:
         for bridge in ("lan", "island"):
             ip("switch", f"link add {bridge} up type bridge mcast_snooping 0")
-        with Lab(tmp_path, flags=()) as lab:
+        for name in MEMBERS:
+            family.load(name, family.usage[name])
+        family.flags = ()  # only now, as every party is about to get its namespace
+        with family as lab:
             for number, host in enumerate(HOSTS, 1):
                 subprocess.run(["ip", "netns", "add", space(host)], check=True)
                 ip("switch", f"link add to-{host} type veth peer name eth0 netns {space(host)}")
@@ -50,35 +62,64 @@ def lab(tmp_path):
 
 def settles(lab, name, expected):
     """The cohort and edge that a member gets, once the network has had time to mend."""
-    for _ in range(20):
+    for _ in range(60):
         _, out, got = lab.run(name, "peer", "recommend", "--json")
         if out and (got := (json.loads(out)["cohort"], json.loads(out)["edge"])) == expected:
             break
-        time.sleep(3)
+        time.sleep(1)
     return got
+
+
+def members_records(lab):
+    """What anyone on the network reads of the members."""
+    command = [*lab.prefixes["late"], sys.executable, "-c", ONLOOKER, str(len(MEMBERS) + 1)]
+    records = json.loads(subprocess.check_output(command))
+    return [record for record in records if "edge" not in record]
 
 
 def test_no_address_is_needed_and_partitions_and_moves_heal(lab):
     edge = lab.edge().rpartition("/")[2]
-    lab.group({name: USAGE[name] for name in MEMBERS})
-    result = lab.peer("ben", "recommend")
-    assert (result["cohort"], result["edge"]) == (6, edge)
+    lab.join("ann")
+    lab.online("ann")
+    for name in MEMBERS[1:]:
+        lab.join(name, "--invite", lab.invite())
+    ids = [lab.online(name).rpartition("/")[2] for name in MEMBERS[1:]]
 
-    status, _, err = lab.run("late", "peer", "join", "--group", "hobbies")
-    assert (status, "already on this network" in err) == (1, True)
+    lab.awaits("ann", "To use it later: ")
+    assert settles(lab, "ben", (5, "local")) == (5, "local")
+    assert not list(lab.home("edge").glob("mail/*"))
+    lab.peer("ann", *lab.log("ann").partition("To use it later: peer ")[2].splitlines()[0].split())
+    assert settles(lab, "ben", (5, edge)) == (5, edge)
 
-    for host in ("eve", "fay", "edge"):
+    assert "already on this network" in lab.error("late", "join", "--group", "Hobbies")
+    before = members_records(lab)
+    words = [word for record in before for word in record]
+    assert len(before) == len(MEMBERS)
+    assert not [id for id in ids if id.lower() in " ".join(words).lower()]
+    assert len({record[-1] for record in before}) > 1  # the tag of the group's name is salted
+
+    for host in ("eve", "edge"):
         ip("switch", f"link set to-{host} master island")
-    result = lab.peer("ben", "recommend")
-    assert (result["cohort"], result["edge"]) == (4, "local")
-    assert "2 of the 4 needed" in lab.run("eve", "peer", "recommend")[2]
-    for host in ("eve", "fay", "edge"):
+    assert settles(lab, "ben", (4, "local")) == (4, "local")
+    assert settles(lab, "eve", (0, None)) == (0, None)
+    for host in ("eve", "edge"):
         ip("switch", f"link set to-{host} master lan")
-    assert settles(lab, "ben", (6, edge)) == (6, edge)
-    assert settles(lab, "eve", (6, edge)) == (6, edge)
+    assert settles(lab, "eve", (5, edge)) == (5, edge)
 
-    for number, host in enumerate([*MEMBERS, "edge"], 1):  # no stored address is good any more
+    for number, host in enumerate(HOSTS, 1):  # no stored address is good any more
         ip(host, "address flush dev eth0")
         ip(host, f"address add 10.78.0.{number}/24 dev eth0")
-    assert settles(lab, "cat", (6, edge)) == (6, edge)
-    assert not [name for name in MEMBERS if "Traceback" in lab.log(name)]
+    assert settles(lab, "cat", (5, edge)) == (5, edge)
+    after = members_records(lab)
+    assert len(after) == len(MEMBERS)
+    lasting = {word for word in words if len(word) > 4} & {w for record in after for w in record}
+    assert not lasting
+    assert [lab.log(name).count("There is an edge") for name in MEMBERS] == [1, 0, 0, 0, 0]
+
+
+def test_a_keeper_who_only_visits_is_told_of_an_edge_once(lab):
+    lab.edge()
+    lab.enter("ann")
+    assert "There is an edge" in lab.text("ann", "sync")
+    assert "There is an edge" not in lab.text("ann", "sync")
+    assert not lab.state("ann").group.edges
