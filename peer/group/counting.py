@@ -25,7 +25,10 @@ def keep_terms(state: State, length: int, now: float) -> None:
     else:
         overtaken = not outlook.term_in_force(state)  # by a count of the term before
         due = overtaken or (length > term.length and now >= term.at + limits.YEAR)
-    if due and not outlook.lacks_carried_count(state):
+    carried = term and term.carried
+    superseded = carried and counted and counted.order > carried.order
+    awaited = outlook.lacks_carried_count(state) and not superseded
+    if due and not (awaited and now < group.at + limits.MONTH):
         opened = state.notes.counts[counted.hash] if counted else None
         carry = Carry(opened.count.call, opened.count.result, opened.releases) if opened else None
         chosen = tuple(keeper.seen_first(state, since)[: terms.most_seats(group.threshold)])
@@ -58,14 +61,18 @@ def keep_counts(state: State, now: float, *, patient: bool) -> bool:
 
 
 def _stalled(state: State, now: float) -> bool:
-    """A count has stayed unopened for a week, in which enough others were seen to open one."""
+    """A count has stayed unopened for a week, in which enough members were seen to open one.
+
+    If those are all seats, they may only be slow to meet, and get a month.
+    """
     group, call = state.group, state.group.call
     if not call or call is state.counted:
         return False
     cards = state.mailbox.latest(Kind.CARD)
     seen = {member for member, slip in cards.items() if slip.version >= now - limits.WEEK}
-    waited = now >= max(call.at + limits.WEEK, state.notes.reseated + limits.MONTH)
-    return waited and len(seen) >= group.quorum and not seen.issubset(call.term.seats)
+    patience = limits.MONTH if seen.issubset(call.term.seats) else limits.WEEK
+    waited = now >= max(call.at + patience, state.notes.reseated + limits.MONTH)
+    return waited and len(seen) >= group.quorum
 
 
 def _take_accusations(state: State, term: Term, now: float) -> None:

@@ -60,7 +60,7 @@ class Device:
                 storage.save(path, key := secrets.token_bytes(32))
         return coin_key(key, group)
 
-    # A simulated liar overrides these two, and nothing else of the usage reaches others.
+    # Nothing of the usage reaches others but through these two.
 
     def trust(self, positions: Positions) -> dict[int, float]:
         """What votes are drawn from."""

@@ -10,6 +10,8 @@ from peer.group.state import State
 from ppmars.errors import Failure
 from protocol.poll.positions import full_length
 
+_EXAMINED = 4096
+
 
 @dataclass
 class Done:
@@ -32,8 +34,10 @@ def do(state: State, device: Device, now: float, *, patient: bool = False) -> Do
     def as_keeper(duty: Callable[..., object], *arguments: object) -> object:
         return state.is_keeper and as_member(duty, *arguments)
 
+    if len(state.examined) > _EXAMINED:
+        state.examined.clear()
     as_member(State.save_log)
-    as_member(seat.open_counts)
+    as_member(seat.open_counts, now)
     as_member(seat.take_over, now)
     as_keeper(keeper.keep_log, now)
     as_keeper(keeper.keep_members, now)
@@ -42,7 +46,7 @@ def do(state: State, device: Device, now: float, *, patient: bool = False) -> Do
     as_member(voter.renew_card, device, now)
     done.waits = bool(as_keeper(partial(counting.keep_counts, patient=patient), now))
     as_member(seat.release, now)
-    as_member(seat.open_counts)
+    as_member(seat.open_counts, now)
     as_member(seat.renew_backing, now)
     as_keeper(keeper.keep_notice, now)
     return done

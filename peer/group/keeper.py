@@ -58,16 +58,17 @@ def evict(state: State, member: bytes, now: float) -> None:
     if member == state.id:
         raise Failure("The keeper cannot evict itself. Use `peer leave`.")
     keep_log(state, now)
-    key = state.random(32)
-    state.append(Remove(member, key_hash(key)), now, key)
+    _remove(state, member, now)
 
 
 def choose_edges(state: State, edges: Mapping[bytes, Sequence[str]], now: float) -> None:
     _require_keeper(state, "choose the group's edge")
+    if len(edges) > limits.EDGES:
+        raise Failure(f"A group has at most {limits.EDGES} edges. Name fewer.")
     keep_log(state, now)
     chosen = {id: tuple(addresses[: limits.ADDRESSES]) for id, addresses in edges.items()}
-    if chosen != state.group.edges:
-        state.append(ChooseEdges(tuple(chosen.items())), now)
+    if chosen != state.group.edges and not state.append(ChooseEdges(tuple(chosen.items())), now):
+        raise Failure("An edge's address has at most 64 characters. Give a shorter one.")
 
 
 def hand_over(state: State, successor: bytes, now: float) -> None:
@@ -80,20 +81,28 @@ def hand_over(state: State, successor: bytes, now: float) -> None:
     state.append(Succession(successor, _mandate(state), (backing,)), now, invites={})
 
 
+def step_down(state: State, now: float) -> None:
+    """Hand over to the earliest member seen lately, unless all others have left."""
+    left = _leavers(state) | {state.id}
+    if others := [id for id in seen_first(state, now - limits.MONTH) if id not in left]:
+        hand_over(state, others[0], now)
+
+
 def seen_first(state: State, since: float) -> list[bytes]:
     """All members: the earliest of those seen since then, and after them the others."""
     group, cards = state.group, state.mailbox.latest(Kind.CARD)
     seen = {state.id, *(member for member, slip in cards.items() if slip.version >= since)}
     if group.last_join >= since:  # whoever has just joined may have sent no card yet
         seen |= group.members.keys() - cards.keys()
-    return sorted(group.members, key=lambda member: (member in group.cheats, member not in seen))
+    left = _leavers(state)
+    return sorted(group.members, key=lambda m: (m in left, m in group.cheats, m not in seen))
 
 
 # What it does by itself
 
 
 def keep_log(state: State, now: float) -> None:
-    """Open the log, or end a fork. No other entry is valid before that."""
+    """Before any other entry: open the log, end a fork, and redo what our succession voided."""
     group, key = state.group, state.random(32)
     if not group.number:
         members = tuple(group.members.values())
@@ -101,15 +110,22 @@ def keep_log(state: State, now: float) -> None:
         state.append(event, now, key)
     elif state.log.forked:
         state.append(state.log.merge(key), now, key)
+    if voided := state.log.voided:
+        for id in voided.former.keys() & state.group.members.keys() - {state.id}:
+            _remove(state, id, now)
+        for id, member in voided.members.items():
+            if id not in state.group.members and id not in state.group.former:
+                state.append(Admit(Member(id, state.group.unused_name(member.name))), now)
 
 
 def keep_members(state: State, now: float) -> None:
-    for member, card in state.cards().items():
-        if card.left and member != state.id:
-            evict(state, member, now)
+    for member in sorted(_leavers(state) - {state.id}):
+        _remove(state, member, now)
     for slip in sorted(state.mailbox.slips(Kind.APPLICATION), key=lambda slip: slip.recency):
         if slip.hash in state.mailbox and not _admit(state, state.mailbox.read(slip.hash), now):
             state.note(refused=(*state.notes.refused, slip.hash)[-_REFUSALS:])
+    if state.notes.left:  # and was handed the role before the last keeper had heard so
+        step_down(state, now)
 
 
 def keep_notice(state: State, now: float) -> None:
@@ -129,6 +145,15 @@ def keep_notice(state: State, now: float) -> None:
         state.publish(Kind.NOTICE, notice, now)
 
 
+def _leavers(state: State) -> set[bytes]:
+    return {member for member, card in state.cards().items() if card.left}
+
+
+def _remove(state: State, member: bytes, now: float) -> None:
+    key = state.random(32)
+    state.append(Remove(member, key_hash(key)), now, key)
+
+
 def _admit(state: State, signed: Signed, now: float) -> bool:
     try:
         application = invite.opened(state.identity, signed)
@@ -144,7 +169,8 @@ def _admit(state: State, signed: Signed, now: float) -> bool:
 
 
 def _mandate(state: State) -> Signed:
-    return sign(state.identity, Mandate(state.group.id, tuple(state.group.seats)))
+    group = state.group
+    return sign(state.identity, Mandate(group.id, tuple(group.seats), group.number))
 
 
 def _require_keeper(state: State, verb: str) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import StrEnum
 
+from peer.group import batches
 from peer.group.state import State
 from protocol import limits
-from protocol.group import terms
 from protocol.group.entries import Waiver
-from protocol.group.terms import Term
+from protocol.group.terms import Call, Term
 from protocol.parcels import Kind
 from protocol.wire import BadMessage, Signed
 
@@ -65,12 +65,14 @@ def term_in_force(state: State) -> Term | None:
 
     Otherwise a keeper could have the same votes cast again, and list them with someone left out.
     """
+    return None if lacks_carried_count(state) or missed_count(state) else state.group.term
+
+
+def missed_count(state: State) -> Call | None:
+    """The last count that we opened, if it is of an earlier term and this one does not carry it."""
     term, counted = state.group.term, state.counted
-    if not term or lacks_carried_count(state):
-        return None
-    if counted and counted.term is not term and counted is not term.carried:
-        return None
-    return term
+    missed = term and counted and counted.term is not term and counted is not term.carried
+    return counted if missed else None
 
 
 def prospect(state: State, versions: Mapping[bytes, int], now: float) -> Prospect:
@@ -82,10 +84,12 @@ def prospect(state: State, versions: Mapping[bytes, int], now: float) -> Prospec
     idle = {member for member, card in cards.items() if card.idle} - cast
     newcomers = group.newcomers(fresh)
     waivers = {m: w for m in newcomers & cards.keys() if _waives(w := cards[m].waiver, m, group.id)}
-    ready = terms.admissible(fresh, newcomers, waivers.keys(), group.batch)
-    entering, short = ready - listing.keys(), group.batch - len(newcomers)
+    ready = batches.ready(state, fresh, waivers.keys(), now)
+    entering, short = ready & newcomers, group.batch - len(newcomers)
 
-    if not call:
+    if not call and group.term and group.term.carry:  # which serves meanwhile
+        due, short = bool(ready), max(short, 1) if newcomers - ready else 0
+    elif not call:
         # Q seats must come online anyway, and whoever misses this count must wait for a batch.
         early = group.term and now < group.term.at + limits.DAY
         unheard = group.quorum - len(cast) - len(idle | group.cheats) if early else 0
@@ -96,8 +100,9 @@ def prospect(state: State, versions: Mapping[bytes, int], now: float) -> Prospec
     else:
         rested = now >= call.at + _BETWEEN_RENEWALS
         due = call is state.counted and bool(entering or (ready and rested))
-        short = short if newcomers - ready else 0
-    missing = voters - idle - (cast if entering or not ready else fresh)
+        short = max(short, 1) if newcomers - ready else 0
+    renewing = ready and not entering
+    missing = (voters - fresh if renewing else group.newcomers(voters - cast)) - idle
     return Prospect(due, ready, tuple(w for m, w in waivers.items() if w), missing, short)
 
 
@@ -116,15 +121,15 @@ def of(state: State, now: float) -> Outlook:
 
     versions = _versions(state, term.hash)
     ahead, call = prospect(state, versions, now), group.call
-    if ahead.due or not (call or Kind.CARD in state.mailbox.rules.kinds):
+    if ahead.due or not (call or term.carry or Kind.CARD in state.mailbox.rules.kinds):
         return Outlook(Step.CALL, keeper)
     if call and call is not state.counted:
         released = {s.author for s in state.mailbox.slips(Kind.RELEASE) if s.topic == call.hash}
         seats = [seat for seat in term.seats if seat not in released]
         return Outlook(Step.RELEASES, seats, max(group.quorum - len(released), 1))
     if ahead.short and Kind.CARD in state.mailbox.rules.kinds:
-        uncast = [m for m in group.members if m not in versions and m not in group.cheats]
-        return Outlook(Step.BALLOTS, uncast, ahead.short)
+        uncast = group.newcomers(group.members.keys() - versions.keys() - group.cheats)
+        return Outlook(Step.BALLOTS, [m for m in group.members if m in uncast], ahead.short)
     return Outlook(Step.NOTHING)
 
 

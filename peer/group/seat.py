@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from peer.group import outlook
+from msgspec import structs
+
+from peer.group import batches, outlook
 from peer.group.standing import Standing
 from peer.group.state import State
 from peer.group.stored import Backed, Opened
@@ -28,12 +30,17 @@ def release(state: State, now: float) -> None:
     if not (_listed_rightly(state, call) and _accused_rightly(state, term)):
         state.examined.add(call)
         return
+    if batches.holds_back(state, call, now):
+        raise Failure(
+            "A count differs by too few members from one that was called and never opened, so it "
+            "would show their votes. Your node holds it back for a week."
+        )
     poll, carry, bad = state.poll(term), term.carry, list[Signed]()
     carried = state.notes.counts[carry.call].count.votes if carry else {}
     ballots = (state.mailbox.read(listed.ballot) for listed in call.listing.values())
     released = poll.release(call, ballots, carried, state.identity, bad.append)
     if not bad:
-        state.publish(Kind.RELEASE, released, now, call.hash)
+        state.publish(Kind.RELEASE, released, now, call.hash, call.key)
         return
     proofs = (
         poll.accusation(ballot, state.identity, state.random) for ballot in bad[:_ACCUSATIONS]
@@ -49,7 +56,7 @@ def lacks_ballots(state: State) -> bool:
     )
 
 
-def open_counts(state: State) -> None:
+def open_counts(state: State, now: float) -> None:
     """The count that the term carries, and any that is later than ours."""
     group, releases = state.group, defaultdict[bytes, list[Slip]](list)
     carried = group.term.carried if group.term else None
@@ -69,7 +76,9 @@ def open_counts(state: State) -> None:
             continue
         needed = counted if older else carried
         kept = {h: c for h, c in state.notes.counts.items() if needed and h == needed.hash}
-        state.note(counts=kept | {hash: Opened(*result)})
+        count, agreeing = result
+        dated = structs.replace(count, at=min(count.at, int(now)))  # the keeper's clock may be off
+        state.note(counts=kept | {hash: Opened(dated, agreeing)})
 
 
 def back(state: State, successor: bytes, now: float) -> None:

@@ -5,6 +5,7 @@ Whatever is sent is on disk first, and a change that cannot be saved does not ha
 
 import os
 from collections.abc import Callable, Iterable, Sequence, Set
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -14,6 +15,7 @@ from msgspec import structs
 from peer.group import folders, stored
 from peer.group.standing import Standing
 from peer.group.stored import Notes, Opened, Origin, Stored
+from ppmars.errors import Failure
 from ppmars_transport.shelf import FolderShelf
 from protocol import wire
 from protocol.group.cards import Card
@@ -62,9 +64,9 @@ class State:
         if not all(map(self.log.add, kept.log)):
             raise stored.damaged(self._path, "an entry of its log is not valid")
         self._saved = self.group
+        self.read_entries()  # first, or the mail of those whom they admit would go
         self._follow()
-        self._shelve(signed for signed in kept.log if signed.hash not in self.mailbox)
-        self.read_entries()
+        self._shelve_log()
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
@@ -91,8 +93,9 @@ class State:
     # Notes
 
     def kept(self) -> Stored:
-        log = tuple(self.log.entries.values())
-        return Stored(self.identity.seed, self.id, self.origin, log, self.notes)
+        """With every key, as a merge may have brought the one to an entry before it."""
+        origin = structs.replace(self.origin, keys=self.log.keyring.keys)
+        return Stored(self.identity.seed, self.id, origin, tuple(self.log.history), self.notes)
 
     def note(self, **changes: Any) -> None:
         notes = structs.replace(self.notes, **changes)
@@ -137,14 +140,26 @@ class State:
         if not self.log.add(signed, lambda: self._save(notes, signed)):
             return False
         self.notes, self._saved = notes, self.group
-        self._follow()
-        self.outbox += self._shelve([signed])
+        with suppress(OSError):  # the entry is saved, and `save_log` tries again
+            self._follow()
+            self.outbox += self._shelve([signed])
         return True
 
     def read_entries(self) -> None:
-        """Add to the log each entry in the mailbox that now can be."""
-        while sum(self.log.add(self.mailbox.read(slip.hash)) for slip in self.loose_entries()):
+        """Add to the log each entry in the mailbox that now can be. One may bring another's key."""
+        log, start = self.log, self._learnt
+        while True:
+            known = self._learnt
+            for signed in self.mailbox.parcels(self.loose_entries()):
+                log.add(signed)
+            if self._learnt == known:
+                break
+        if known != start:
             self._follow()
+
+    @property
+    def _learnt(self) -> int:
+        return len(self.log.history) + len(self.log.keyring.keys)
 
     def loose_entries(self) -> list[Slip]:
         loose = (s for s in self.mailbox.slips(Kind.ENTRY) if s.hash not in self.log.entries)
@@ -154,6 +169,10 @@ class State:
         """Entries that others brought are in the mailbox already, so they can be saved together."""
         if self._saved is not self.group:
             self.note()
+        self.outbox += self._shelve_log()
+
+    def _shelve_log(self) -> list[Slip]:
+        return self._shelve(s for hash, s in self.log.entries.items() if hash not in self.mailbox)
 
     # Parcels
 
@@ -167,11 +186,13 @@ class State:
         if kind is Kind.NOTICE:
             content = wire.encode(document)
         else:
-            content = self.log.keyring.lock(key := key or self.group.key, document, self.random)
+            content = self.log.keyring.lock(key := key or self.log.key, document, self.random)
         return wire.sign(self.identity, Parcel(self.group.id, kind, version, topic, key, content))
 
-    def publish(self, kind: Kind, document: Record, now: float, topic: bytes = b"") -> None:
-        self.send(self.wrapped(kind, document, self.next_version(kind, now), topic))
+    def publish(
+        self, kind: Kind, document: Record, now: float, topic: bytes = b"", key: bytes = b""
+    ) -> None:
+        self.send(self.wrapped(kind, document, self.next_version(kind, now), topic, key))
 
     def send(self, parcel: Signed) -> None:
         self.outbox += self._shelve([parcel])
@@ -182,13 +203,13 @@ class State:
         if not (slip := self.mailbox.newest(kind, author)):
             return None
         if self._read.get((kind, author), (b"",))[0] != slip.hash:
-            parcel = self.mailbox.read(slip.hash).peek(Parcel)
             try:
+                parcel = self.mailbox.read(slip.hash).peek(Parcel)
                 if kind is Kind.NOTICE:
                     self._read[kind, author] = slip.hash, wire.decode(parcel.content, document)
                 else:
                     self._read[kind, author] = slip.hash, self.log.keyring.unlock(parcel, document)
-            except BadMessage:
+            except (BadMessage, Failure):
                 return None
         result: T = self._read[kind, author][1]
         return result
@@ -216,6 +237,10 @@ class State:
             self.read_entries()
         elif slip.kind is Kind.NOTICE and Kind.APPLICATION in self.mailbox.rules.kinds:
             self._follow()
+        elif slip.kind is Kind.CARD and self.is_keeper:
+            card = self.said(Kind.CARD, slip.author, Card)
+            if card and card.missed:
+                self._follow()
 
     def _shelve(self, parcels: Iterable[Signed]) -> list[Slip]:
         slips = []
@@ -236,12 +261,13 @@ class State:
             pinned.update(group.term.carry.releases)
         if Kind.BALLOT in kinds:
             pinned.update(group.ballots)
+        if self.is_keeper:
+            pinned.update(hash for card in self.cards().values() for hash in card.missed)
         refused = self._refused(kinds)
         self.mailbox.follow(
             Rules(
                 group.keeper,
                 group.members,
-                group.number,
                 group.former,
                 pinned,
                 frozenset(refused),

@@ -13,33 +13,49 @@ from protocol.group.terms import Call
 from protocol.parcels import Kind
 from protocol.poll.count import Count
 from protocol.poll.positions import Positions
-from protocol.poll.votes import Votes
+from protocol.poll.votes import Votes, draws_due
 from protocol.wire import sign
 
 _CARD_LIFE = 12 * limits.HOUR
 
+_FORGOTTEN = 0
+"""The draw of a ballot of ours that a restored backup does not know. It may hold any vote that we
+have now, and any that the carried count shows, so we cast none of those again."""
+
 
 def cast(state: State, device: Device, now: float) -> None:
-    """One ballot for each term and each draw, whether or not a vote is new in it."""
+    """One ballot for each draw, whether or not a vote is new in it, and again if it is not carried.
+
+    A second ballot for a carried draw would be known to be empty, and no cover in a batch.
+    """
     term = outlook.term_in_force(state)
     if not term or not _has_votes(state, device) or state.id in state.group.accused:
         return
     votes = _drawn(state, device, Positions(device.directory, term.length), now)
     newest, carried = state.mailbox.newest(Kind.BALLOT, state.id), _mine(state, term.carried)
-    # A ballot of ours that we do not remember came from before a restore. It may hold any vote that
-    # we have now, and casting a vote twice would show whose it is.
-    this = Cast(len(votes.yeses), votes.draw, now)
     if forgotten := {*carried, *([newest.hash] if newest else [])} - state.notes.ballots.keys():
-        state.note(ballots=state.notes.ballots | dict.fromkeys(forgotten, this))
+        unknown = Cast(len(votes.yeses), _FORGOTTEN, now)
+        state.note(ballots=state.notes.ballots | dict.fromkeys(forgotten, unknown))
     ballots = state.notes.ballots
-    if newest and newest.topic == term.hash and ballots[newest.hash].draw >= votes.draw:
+    spent = [ballots[hash] for hash in carried]
+    standing = [ballots[newest.hash]] if newest and newest.topic == term.hash else []
+    standing += spent if state.id in term.veterans else []
+    if any((each.draw or draws_due(each.at - votes.began)) >= votes.draw for each in standing):
         return
-    spent = max((ballots[hash].yeses for hash in carried), default=0)
+    yeses = votes.yeses[max((each.yeses for each in spent), default=0) :]
+    if term.carry and any(each.draw == _FORGOTTEN for each in spent):
+        shown = state.notes.counts[term.carry.call].count.votes
+        yeses = tuple(position for position in yeses if position not in shown)
     version = state.next_version(Kind.BALLOT, now)
-    ballot = state.poll(term).cast(state.id, version, votes.yeses[spent:], state.random)
+    ballot = state.poll(term).cast(state.id, version, yeses, state.random)
     parcel = state.wrapped(Kind.BALLOT, ballot, version, term.hash, term.key)
-    state.note(ballots=ballots | {parcel.hash: this})
-    state.send(parcel)
+    state.note(ballots=ballots | {parcel.hash: Cast(len(votes.yeses), votes.draw, now)})
+    try:
+        state.send(parcel)
+    except OSError:
+        if parcel.hash not in state.mailbox:
+            state.note(ballots=ballots)
+        raise
 
 
 def answers(state: State, device: Device, count: Count, now: float) -> list[bool]:
@@ -61,12 +77,14 @@ def counted_yeses(state: State) -> Sequence[int]:
 def renew_card(state: State, device: Device, now: float) -> None:
     notes, group, mailbox = state.notes, state.group, state.mailbox
     ballot, last = mailbox.newest(Kind.BALLOT, state.id), mailbox.newest(Kind.CARD, state.id)
+    missed = outlook.missed_count(state)
     card = Card(
         idle=notes.left or not _has_votes(state, device),
         wish=notes.wish and not group.length,
         left=notes.left,
         waiver=sign(state.identity, Waiver(group.id)) if notes.hurry else None,
         ballot=(ballot.topic, ballot.version) if ballot else None,
+        missed=notes.counts[missed.hash].releases if missed else (),
     )
     if (
         not last

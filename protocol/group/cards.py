@@ -28,6 +28,8 @@ class Card(Record, frozen=True, tag=61):
     waiver: Signed | None = None
     ballot: tuple[Hash, Number] | None = None
     """The term and version of its newest, for those who do not carry ballots."""
+    missed: Annotated[tuple[Hash, ...], Meta(max_length=8)] = ()
+    """The releases of a count that it has opened and the term fails to carry, for the keeper."""
 
 
 class Support(Record, frozen=True, tag=62):

@@ -41,6 +41,8 @@ class Group:
     head: bytes
     number: int = 0
     """Of the entry at the head. Until the founder has opened the log, it is 0."""
+    at: int = 0
+    """When that entry was written."""
     salt: bytes = b""
     succession: tuple[Succession, ...] = ()
     former: Mapping[bytes, int] = field(default_factory=dict)
@@ -54,7 +56,9 @@ class Group:
     accused: Mapping[bytes, Accuse] = field(default_factory=dict)
     """In this term."""
     cheats: Set[bytes] = frozenset()
-    """Accused in any term."""
+    """Accused in any term of this keeper's."""
+    waived: Set[bytes] = frozenset()
+    """Those whose waiver any call has used."""
     calls: Mapping[bytes, Call] = field(default_factory=dict)
 
     @property
@@ -99,7 +103,7 @@ class Group:
         event = entry.event
         _require(signer == self.keeper or isinstance(event, Succession), "is not the keeper's")
         _require(isinstance(event, Open) == (self.number == 0), "is out of place")
-        group = replace(self, head=hash, number=self.number + 1)
+        group = replace(self, head=hash, number=self.number + 1, at=entry.at)
         match event:
             case Open():
                 return group._open(event, entry.at)
@@ -135,6 +139,7 @@ class Group:
             former=former,
             length=max(self.length, other.length),
             cheats=self.cheats | other.cheats,
+            waived=self.waived | other.waived,
             calls={**other.calls, **self.calls},
         )
 
@@ -202,19 +207,22 @@ class Group:
         _require(all(listing[m].version > before[m].version for m in renewed), "goes back")
         allowed = terms.admissible(fresh, self.newcomers(fresh), waived, self.batch)
         _require(fresh == allowed and (fresh or dropped), "singles out fewer than a batch")
-        call = Call(self.head, self.number, at, self.term, listing)
-        return replace(self, call=call, calls={**self.calls, call.hash: call})
+        call = Call(self.head, self.number, at, self.term, listing, self.key)
+        calls = {**self.calls, call.hash: call}
+        return replace(self, call=call, calls=calls, waived=self.waived | waived)
 
     def _succeed(self, event: Succession, signer: bytes, previous: bytes) -> Self:
-        """An appointment may void a call that seats have released, so it ends the term."""
-        succession = (*self.succession, event)
-        _require(keeper_after(self.id, self.founder, succession) in self.members, "names nobody")
+        """It may void a call that seats have released, so it ends the term."""
+        succession, heirs = (*self.succession, event), self.members.keys() - {self.keeper}
+        _require(keeper_after(self.id, self.founder, succession) in heirs, "names nobody")
         backers = {s.signer for s in event.backings if s.peek(Backing).head == previous}
-        group = replace(self, keeper=event.successor, succession=succession)
-        if signer == self.keeper and signer in backers:
-            return group
-        _require(signer == event.successor and is_majority(backers, self.seats), "lacks backing")
-        return group._between_terms()
+        if event.is_handover(self.keeper):
+            _require(signer == self.keeper and signer in backers, "hands over out of place")
+        else:
+            backed = signer == event.successor and is_majority(backers, self.seats)
+            _require(backed, "lacks backing")
+        group = self._between_terms()
+        return replace(group, keeper=event.successor, succession=succession, cheats=frozenset())
 
 
 def _require(holds: object, otherwise: str) -> None:

@@ -16,6 +16,8 @@ class Mandate(Record, frozen=True, tag=53):
 
     group: Hash
     seats: Annotated[tuple[Id, ...], Meta(max_length=_MOST_SEATS)]
+    number: Number = 0
+    """Of the log's last entry."""
 
 
 class Backing(Record, frozen=True, tag=54):
@@ -33,6 +35,13 @@ class Succession(Record, frozen=True, tag=55):
     mandate: Signed
     backings: Annotated[tuple[Signed, ...], Meta(min_length=1, max_length=_MOST_SEATS)]
 
+    @property
+    def backers(self) -> set[bytes]:
+        return {signed.signer for signed in self.backings}
+
+    def is_handover(self, keeper: bytes) -> bool:
+        return keeper in self.backers
+
 
 def group_id(founder: bytes, salt: bytes) -> bytes:
     return digest(Label.GROUP, founder, salt)
@@ -40,6 +49,22 @@ def group_id(founder: bytes, salt: bytes) -> bytes:
 
 def is_majority(backers: set[bytes], seats: Sequence[bytes]) -> bool:
     return 2 * len(backers.intersection(seats)) > len(seats)
+
+
+def overrules(
+    founder: bytes, rival: Sequence[Succession], ours: Sequence[Succession], seats: Sequence[bytes]
+) -> bool:
+    """Whether `rival` has an appointment where we have a handover by the same keeper.
+
+    Its backers must be a majority of our present `seats`, who could appoint a keeper anyway.
+    """
+    keeper = founder
+    for theirs, step in zip(rival, ours, strict=False):
+        if theirs != step:
+            beats = step.is_handover(keeper) and not theirs.is_handover(keeper)
+            return beats and is_majority(theirs.backers, seats)
+        keeper = step.successor
+    return False
 
 
 def keeper_after(group: bytes, founder: bytes, steps: Sequence[Succession]) -> bytes:

@@ -5,7 +5,7 @@ last one listed, and what is new in it comes from a batch. Renewed ballots diffe
 old and would be no cover for a first one, so newcomers need a batch of their own.
 """
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -54,6 +54,8 @@ class Call:
     at: int
     term: Term
     listing: Mapping[bytes, Listed]
+    key: bytes = b""
+    """The hash of the group key that its releases travel under. A later one may become void."""
 
     @cached_property
     def voters(self) -> Set[bytes]:
@@ -82,3 +84,8 @@ def admissible(
     if len(newcomers) < batch:
         fresh = (fresh - newcomers) | hurried
     return fresh if len(fresh) >= batch else hurried
+
+
+def apart(voters: Set[bytes], rivals: Iterable[Set[bytes]], waived: Set[bytes], batch: int) -> bool:
+    """Whether a count of `voters` differs from each rival count by nobody, or by a batch."""
+    return all(not (who := voters ^ rival) - waived or len(who) >= batch for rival in rivals)

@@ -51,7 +51,10 @@ class Courier:
         self._group, self._mailbox, self._patience = group, mailbox, patience
         self._arrived, self._serves, self._room = arrived, serves, room
         self._awaited: dict[bytes, tuple[bytes, float]] = {}
-        """Parcels on their way, so that no two peers send the same: from whom, and until when."""
+        """Parcels on their way, so that no two peers send the same: from whom, and until when.
+
+        Each is awaited only once, or a peer could keep it from us by offering it again and again.
+        """
         self.traffic = Counter[bytes]()
         """For each linked peer, a number that grows when a parcel moves either way."""
 
@@ -105,18 +108,22 @@ class Courier:
         mailbox, hash = self._mailbox, request.application.hash
         if newcomer in mailbox.rules.former:
             return Decline(request.exchange, Reason.REMOVED)
-        if hash in mailbox.rules.refused:
-            return Decline(request.exchange, Reason.BAD_INVITE)
         for slip in mailbox.slips(Kind.ENTRY):
             if slip.topic == newcomer and slip.hash in mailbox.rules.pinned:
                 return Welcome(request.exchange, mailbox.read(slip.hash))
         if hash in mailbox or newcomer in mailbox.rules.members:
             return Lodged(request.exchange)
+        # An invite ends with its keeper's reign.
+        if (
+            hash in mailbox.rules.refused
+            or request.application.peek(Parcel).topic != mailbox.rules.keeper
+        ):
+            return Decline(request.exchange, Reason.BAD_INVITE)
         return Decline(request.exchange, Reason.NOT_SERVED)
 
     def lost(self, peer: bytes) -> None:
         del self.traffic[peer]
-        self._awaited = {hash: due for hash, due in self._awaited.items() if due[0] != peer}
+        self._awaited |= {h: (peer, 0.0) for h, due in self._awaited.items() if due[0] == peer}
 
     def _trusts(self, peer: bytes) -> bool:
         return peer in self._mailbox.rules.members or self._serves(peer)
@@ -140,16 +147,19 @@ class Courier:
         if len(self._awaited) > limits.ARRAY_ITEMS:
             self._awaited.clear()
         if self._trusts(sender):
-            self._awaited |= {slip.hash: (sender, now + self._patience) for slip in slips}
+            for slip in slips:
+                self._awaited.setdefault(slip.hash, (sender, now + self._patience))
         self.traffic[sender] += 1
         return [(sender, Want(self._group, tuple(slip.hash for slip in slips)))]
 
     def _take(self, sender: bytes, signed: Signed) -> list[Send]:
-        self._awaited.pop(signed.hash, None)
-        if signed.hash in self._mailbox:
-            return []
-        slip = self._checked(signed)
-        return self._keep(sender, slip, signed) if self._welcome(sender, slip) else []
+        sends = []
+        if signed.hash not in self._mailbox and self._welcome(
+            sender, slip := self._checked(signed)
+        ):
+            sends = self._keep(sender, slip, signed)
+        self._awaited.pop(signed.hash, None)  # last, or a full disk would fetch it again at once
+        return sends
 
     def _keep(self, sender: bytes, slip: Slip, signed: Signed) -> list[Send]:
         if not (self._mailbox.wants(slip) and self._room(slip)):

@@ -4,11 +4,14 @@ Two mailboxes under the same rules that have met hold the same parcels, in whate
 """
 
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Set
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Protocol, Self
 
+from ppmars.errors import Failure
+from protocol import limits
 from protocol.parcels import ALLOWANCES, Kind, Slip
 from protocol.wire import Signed
 
@@ -56,8 +59,6 @@ class Rules:
 
     keeper: bytes
     members: Container[bytes]
-    number: int = 0
-    """Of the log's last entry."""
     former: Mapping[bytes, int] = field(default_factory=dict)
     """Each with the number of the entry that removed it."""
     pinned: Set[bytes] = frozenset()
@@ -87,6 +88,8 @@ class Mailbox:
         self._slips: dict[bytes, Slip] = {}
         self._slots: dict[Kind, dict[bytes, tuple[Slip, ...]]] = {kind: {} for kind in Kind}
         self._digests = dict.fromkeys(Kind, 0)
+        self._tried: set[bytes] = set()
+        """Entries that came under the present rules, and did not stay."""
         self.size = 0
         for slip in shelf.slips():
             self._index(slip)
@@ -109,7 +112,18 @@ class Mailbox:
         return {author: slot[0] for author, slot in self._slots[kind].items()}
 
     def read(self, hash: bytes) -> Signed:
-        return self._shelf.read(hash)
+        """A damaged parcel is thrown away, so that it is fetched again."""
+        try:
+            return self._shelf.read(hash)
+        except Failure:
+            self._discard([self._slips[hash]])
+            raise
+
+    def parcels(self, slips: Iterable[Slip]) -> Iterator[Signed]:
+        """Those that are not damaged."""
+        for slip in list(slips):
+            with suppress(Failure):
+                yield self.read(slip.hash)
 
     def digest(self, kind: Kind) -> bytes:
         """Equal for equal sets of parcels."""
@@ -118,19 +132,28 @@ class Mailbox:
     def wants(self, slip: Slip) -> bool:
         if slip.hash in self._slips or not self.rules.admits(slip):
             return False
-        awaited = slip.kind is Kind.ENTRY and slip.version > self.rules.number
-        return awaited or slip not in self._surplus([*self._slot(slip), slip])
+        if slip.kind is Kind.ENTRY:  # only reading it shows whether the log needs it
+            return slip.hash not in self._tried
+        return slip not in self._surplus([*self._slot(slip), slip])
+
+    def growth(self, slip: Slip) -> int:
+        """The bytes that a parcel would add, less those that it would replace."""
+        return slip.size - sum(each.size for each in self._surplus([*self._slot(slip), slip]))
 
     def put(self, slip: Slip, parcel: Signed, then: Callable[[], object] = lambda: None) -> None:
         """The caller has checked the signature. `then` may pin it before any surplus goes."""
         self._shelf.write(slip, parcel)
         self._index(slip)
         then()
-        self._discard(self._surplus(self._slot(slip)))
+        self._discard(surplus := self._surplus(self._slot(slip)))
+        if len(self._tried) > limits.ARRAY_ITEMS:
+            self._tried.clear()
+        self._tried.update(each.hash for each in surplus if each.kind is Kind.ENTRY)
 
     def follow(self, rules: Rules) -> None:
         """Take new rules, and throw away what they no longer cover."""
         old, self.rules = self.rules, rules
+        self._tried.clear()
         if old.members is rules.members and old.kinds == rules.kinds:
             loosened = filter(None, map(self.slip, old.pinned - rules.pinned))
             doubtful = [*loosened, *self.slips(Kind.APPLICATION)]

@@ -5,7 +5,6 @@ who are linked to it what has come.
 """
 
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from protocol.group.notice import Notice
@@ -63,7 +62,7 @@ class PostOffice:
     def lodge(self, newcomer: bytes, request: Apply) -> list[Send]:
         keeper = request.application.peek(Parcel).group
         for counter in self._counters.values():
-            if counter.mailbox.rules.keeper == keeper:
+            if counter.notice and keeper in counter.notice.keepers:
                 relayed = counter.courier.lodge(newcomer, request)
                 return [*relayed, (newcomer, counter.courier.verdict(newcomer, request))]
         return [(newcomer, Decline(request.exchange, Reason.NOT_SERVED))]
@@ -94,7 +93,7 @@ class PostOffice:
 
         def room(slip: Slip) -> bool:
             quota = self._quota
-            return slip.size <= min(quota.group - mailbox.size, quota.total - self.size)
+            return mailbox.growth(slip) <= min(quota.group - mailbox.size, quota.total - self.size)
 
         self._counters[group] = _Counter(group, mailbox, self._patience, room)
         return self._counters[group]
@@ -110,10 +109,12 @@ class _Counter:
         self.courier = Courier(group, mailbox, patience, self._relay, room=self._room)
         self.callers: dict[bytes, set[Kind]] = {}
         """The linked members, and the kinds that each carries."""
-        self._notice: tuple[Notice, Slip] | None = None
-        self._full = False
-        held = (mailbox.read(slip.hash) for slip in mailbox.slips(Kind.NOTICE))
-        self._follow(held)
+        self.notice: Notice | None = None
+        self._recency, self._full = (0, b""), False
+        held = [self._take(signed) for signed in mailbox.parcels(mailbox.slips(Kind.NOTICE))]
+        # Only the rules of the last apply: those of an earlier one would throw mail away.
+        if taken := [rules for rules in held if rules]:
+            mailbox.follow(taken[-1])
 
     def answer(self, caller: bytes, call: RollCall) -> list[Send]:
         if caller in self.mailbox.rules.members:
@@ -123,25 +124,30 @@ class _Counter:
         return self.courier.answer(caller, call, present)
 
     def receive(self, sender: bytes, message: Offer | Want | Post, now: float) -> list[Send]:
-        """A notice takes effect before it is kept, as it may be what names its own signer."""
+        """A notice takes effect before it is kept, as it may be what names its own signer.
+
+        One that has no effect is not kept, or it could have one after a restart.
+        """
         if isinstance(message, Post) and message.parcel.peek(Parcel).kind is Kind.NOTICE:
             if message.parcel.peek(Parcel).group != message.group:
                 raise BadMessage("a notice is of another group")
-            self._follow([message.parcel])
+            if not (rules := self._take(message.parcel)):
+                return []
+            self.mailbox.follow(rules)
         return self.courier.receive(sender, message, now)
 
-    def _follow(self, parcels: Iterable[Signed]) -> None:
-        notices = []
-        for signed in parcels:
-            with suppress(BadMessage):
-                notices.append((Notice.read(signed), Slip.of(signed, signed.peek(Parcel))))
-        best = None
-        for notice, slip in sorted(notices, key=lambda each: _rank(*each)):
-            old = self._notice
-            if not old or (_rank(notice, slip) > _rank(*old) and notice.supersedes(old[0])):
-                self._notice, best = (notice, slip), _rules(notice, slip)
-        if best:
-            self.mailbox.follow(best)
+    def _take(self, signed: Signed) -> Rules | None:
+        """The rules of a notice, if it is now the one in force."""
+        try:
+            notice, slip = Notice.read(signed), Slip.of(signed, signed.peek(Parcel))
+        except BadMessage:  # members pass on notices that they have not checked
+            return None
+        if old := self.notice:
+            level = (notice.succession, notice.number) == (old.succession, old.number)
+            if not notice.supersedes(old) or (level and slip.recency < self._recency):
+                return None
+        self.notice, self._recency = notice, slip.recency
+        return _rules(notice, slip)
 
     def _room(self, slip: Slip) -> bool:
         """A notice always has room, since it may be what frees some."""
@@ -159,8 +165,4 @@ class _Counter:
 def _rules(notice: Notice, slip: Slip) -> Rules:
     members, former = frozenset(notice.members), dict(notice.former)
     pinned, refused = frozenset([slip.hash, *notice.pinned]), frozenset(notice.refused)
-    return Rules(slip.author, members, notice.number, former, pinned, refused)
-
-
-def _rank(notice: Notice, slip: Slip) -> tuple[int, int, tuple[int, bytes]]:
-    return len(notice.succession), notice.number, slip.recency
+    return Rules(slip.author, members, former, pinned, refused)
