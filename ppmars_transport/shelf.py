@@ -46,7 +46,7 @@ class FolderShelf:
                 return _read(file, Signed)
         path.unlink(missing_ok=True)
         raise storage.Damaged(
-            f"A parcel in {self._folder} was damaged. Restart the node, and it is fetched again."
+            f"A parcel in {self._folder} was damaged. It is fetched again at the next sync."
         )
 
     def write(self, slip: Slip, parcel: Signed) -> None:

@@ -2,6 +2,7 @@
 
 import trio
 
+from peer.group import seat
 from protocol.messages import Post
 from protocol.parcels import Kind, Parcel
 
@@ -28,3 +29,9 @@ def strike(group, nursery, name, kind, fault):
 
     tap.meddle = meddle
     return struck
+
+
+def withhold(monkeypatch, chosen):
+    """A seat does not release for as long as its id is `chosen`."""
+    release = seat.release
+    monkeypatch.setattr(seat, "release", lambda state, now: chosen(state.id) or release(state, now))

@@ -150,7 +150,8 @@ async def test_a_member_whose_mail_is_all_damaged_recovers(autojump_clock, tmp_p
             await trio.sleep(1)
             group.advance(hours=28 * 24)
             await group.syncer(name).visit()
-        await reopen(group, name, tmp_path)
+        else:
+            await reopen(group, name, tmp_path)
         before = group.states["cat"].counted
         await group.next_period()
         assert (await group.recommend(name)).cohort == 4

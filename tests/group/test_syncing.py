@@ -3,9 +3,9 @@
 import pytest
 import trio
 from groups import APPS, NAMES, SEED, USAGE, cluster, listed, right_answer
-from mishaps import FAULTS, strike
+from mishaps import FAULTS, strike, withhold
 
-from peer.group import keeper, seat
+from peer.group import keeper
 from peer.group.state import SMALL
 from peer.recommending.results import Stage
 from peer.service.actions import NoCount
@@ -38,11 +38,15 @@ def counts(group, names):
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize(("name", "kind"), STEPS, ids=case)
-async def test_the_poll_outlives_a_failure_at_each_step(autojump_clock, name, kind, fault):
+async def test_the_poll_outlives_a_failure_at_each_step(
+    autojump_clock, monkeypatch, name, kind, fault
+):
     """Only the keeper is needed for a first count. Whoever failed catches up once it is back."""
     async with cluster(6) as group:
         async with trio.open_nursery() as nursery:
             struck = strike(group, nursery, name, kind, fault)
+            if kind is Kind.RELEASE:  # or the other seats might open the count first
+                withhold(monkeypatch, lambda id: id != group.id(name) and not struck.is_set())
             try:
                 with trio.fail_after(60):
                     assert (await group.recommend("dan")).result["counted"] >= 5
@@ -148,10 +152,8 @@ async def test_a_first_request_with_too_few_online_says_so_at_once(autojump_cloc
 
 
 async def test_a_seat_that_withholds_its_release_is_waited_for_once(autojump_clock, monkeypatch):
-    release = seat.release
     async with cluster(4) as group:
-        withheld = group.id("cat")
-        monkeypatch.setattr(seat, "release", lambda s, *a: s.id != withheld and release(s, *a))
+        withhold(monkeypatch, group.id("cat").__eq__)
         for patience in 10, 1:
             with trio.fail_after(patience), pytest.raises(NoCount, match="the count: cat"):
                 await group.recommend("ben")
