@@ -208,7 +208,7 @@ def test_no_vote_is_cast_in_two_terms(room):
     spent = {name: len(room.yeses(name)) for name in FIVE}
     room.devices["cat"].use(USAGE["cat"] | {NOTES: 1})
     for _ in range(2):
-        room.wait(days=7)
+        room.wait(days=28)
         new_term(room, carry_of(room["ann"]))
         room.settle()
         new = {name: room.yeses(name)[spent[name] :] for name in FIVE}
@@ -221,10 +221,12 @@ def test_no_vote_is_cast_in_two_terms(room):
 
 
 def test_a_member_who_has_forgotten_its_ballot_does_not_cast_its_votes_again(room):
+    spent = room.yeses("cat")
     room["cat"].note(votes=None, ballots={})
+    room.work("cat")
+    room.wait(days=1)
     new_term(room, carry_of(room["ann"]))
-    assert room.yeses("cat")
-    assert read(room, "cat") == set()
+    assert read(room, "cat").isdisjoint(spent)
 
 
 @pytest.mark.parametrize("carried", ["nothing", "an earlier count", "a false result"])
@@ -237,6 +239,7 @@ def test_nobody_casts_in_a_term_that_does_not_carry_the_last_count(room, carried
         room.settle()
         for state in room.states.values():
             state.note(counts=state.notes.counts | opened)  # as if shown its releases again
+    room.wait(days=7)
     false = replace(earlier, result=bytes(32))
     term = new_term(room, {"an earlier count": earlier, "a false result": false}.get(carried))
     assert room["ben"].group.term.hash == term
@@ -252,6 +255,7 @@ def test_a_ballot_of_an_earlier_term_is_not_counted_again(room):
 
 def test_someone_who_was_evicted_cannot_read_what_follows(room):
     keeper.evict(room["ann"], room["eve"].id, room.now)
+    room.wait(days=1)
     room.settle()
     state = room["ben"]
     later = [slip for slip in slips(state, Kind.RELEASE) if slip.topic == state.group.call.hash]

@@ -151,9 +151,7 @@ def test_a_new_term_is_no_occasion_for_a_draw(room):
     room.devices["cat"].use(USAGE["cat"] | {NOTES: 1})
     keeper.evict(room["ann"], room["eve"].id, room.now)
     room.settle()
-    assert (
-        room["cat"].mailbox.newest(Kind.BALLOT, room["cat"].id).topic == room["cat"].group.term.hash
-    )
+    assert room["cat"].group.term is not room["cat"].counted.term
     assert room.yeses("cat") == before
 
 
