@@ -125,7 +125,9 @@ def remove_folder(folder: Path, lock: Path) -> None:
     """Delete a folder and all in it, once nobody else holds `locked(lock)`."""
     with locked(lock), _naming("delete", folder):
         for each in set(folder.iterdir()) - {_lock_of(lock)}:
-            system.when_unshared(partial(shutil.rmtree if each.is_dir() else Path.unlink, each))
+            delete = shutil.rmtree if each.is_dir() else Path.unlink
+            with suppress(FileNotFoundError):  # on Windows, a lock's file goes with its holder
+                system.when_unshared(partial(delete, each))
         system.sync_folder(folder)
     with suppress(OSError):  # Windows deletes no open file, and the lock may have a new holder
         _lock_of(lock).unlink(missing_ok=True)

@@ -7,7 +7,7 @@ import signal
 import sys
 import sysconfig
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -74,6 +74,35 @@ def sync_folder(folder: Path) -> None:
 def program(name: str) -> Path:
     """Where one of our commands is installed."""
     return Path(sysconfig.get_path("scripts"), name + (".exe" if WINDOWS else ""))
+
+
+def windowless_python() -> Path:
+    python = Path(sys.executable)
+    return python.with_name("pythonw.exe") if WINDOWS else python
+
+
+def detach(command: Sequence[str]) -> "Popen[bytes]":
+    """Start a program that outlives us and our terminal, and holds none of our files or folders."""
+    from subprocess import DEVNULL, Popen
+
+    def start(flags: int) -> "Popen[bytes]":
+        return Popen(
+            command,
+            stdin=DEVNULL,
+            stdout=DEVNULL,
+            stderr=DEVNULL,
+            cwd=Path(command[0]).anchor,
+            start_new_session=True,
+            creationflags=flags,
+        )
+
+    if sys.platform == "win32":
+        # A terminal may end all of its job as it closes, and may forbid leaving that job.
+        with suppress(PermissionError):
+            return start(subprocess.DETACHED_PROCESS | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        return start(subprocess.DETACHED_PROCESS)
+    else:
+        return start(0)
 
 
 def ask_to_stop(child: "Popen[Any]") -> None:
