@@ -28,7 +28,7 @@ def ready(state: State, fresh: Set[bytes], waived: Set[bytes], now: float) -> Se
         apart = terms.apart(counted | taken, rivals, group.waived | waived, group.batch)
         if apart and taken & newcomers:
             return taken
-    awaited = set[bytes]().union(*rivals).intersection(group.members) - counted - fresh
+    awaited = (set[bytes]().union(*rivals) & group.members.keys()) - group.cheats - counted - fresh
     early = group.term and now < group.term.at + limits.WEEK
     return taking(waived if early and awaited else newcomers)
 
@@ -48,5 +48,5 @@ def _rivals(state: State) -> list[Set[bytes]]:
     group, voided = state.group, state.log.voided
     calls = [*group.calls.values(), *(voided.calls.values() if voided else ())]
     veterans = group.term.veterans if group.term else frozenset()
-    voters = (call.voters - group.cheats for call in calls if call.term is not group.term)
+    voters = (call.voters for call in calls if call.term is not group.term)
     return [each for each in voters if not each <= veterans]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from peer.group import counting, keeper, seat, voter
+from peer.group import counting, keeper, seat, tips, voter
 from peer.group.device import Device
 from peer.group.state import State
 from ppmars.errors import Failure
@@ -48,5 +48,6 @@ def do(state: State, device: Device, now: float, *, patient: bool = False) -> Do
     as_member(seat.release, now)
     as_member(seat.open_counts, now)
     as_member(seat.renew_backing, now)
+    as_member(tips.renew, now)
     as_keeper(keeper.keep_notice, now)
     return done

@@ -27,6 +27,7 @@ def release(state: State, now: float) -> None:
     term, call = outlook.term_in_force(state), _unanswered_call(state)
     if not term or not call or lacks_ballots(state):
         return
+    state.log.keyring.require(term.key)  # or every ballot would seem bad
     if not (_listed_rightly(state, call) and _accused_rightly(state, term)):
         state.examined.add(call)
         return

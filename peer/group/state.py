@@ -178,7 +178,7 @@ class State:
 
     def next_version(self, kind: Kind, now: float) -> int:
         last = self.mailbox.newest(kind, self.id)
-        return max(int(now), last.version + 1 if last else 0)
+        return min(max(int(now), last.version + 1 if last else 0), 2**53 - 1)
 
     def wrapped(
         self, kind: Kind, document: Record, version: int, topic: bytes = b"", key: bytes = b""

@@ -7,7 +7,7 @@ from peer.group.state import State
 from ppmars.errors import Failure
 from protocol import limits
 from protocol.group.cards import Tip, Tips
-from protocol.parcels import Kind
+from protocol.parcels import Kind, Parcel
 
 
 def give(state: State, tip: Tip, now: float) -> None:
@@ -33,6 +33,13 @@ def take_back(state: State, app: str, now: float) -> Tip:
             state.publish(Kind.TIPS, Tips(tuple(each for each in given if each is not tip)), now)
             return tip
     raise Failure(f"You have given no tip for {app}. `peer tips` lists the group's.")
+
+
+def renew(state: State, now: float) -> None:
+    """Give our tips again after a succession that voided entries: others may lack their key."""
+    slip = state.log.voided and state.mailbox.newest(Kind.TIPS, state.id)
+    if slip and state.mailbox.read(slip.hash).peek(Parcel).key != state.log.key and mine(state):
+        state.publish(Kind.TIPS, Tips(mine(state)), now)
 
 
 def mine(state: State) -> tuple[Tip, ...]:

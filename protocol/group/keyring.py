@@ -7,6 +7,7 @@ that admits a newcomer, or ends a fork, hands out all the older keys too.
 from collections.abc import Iterable
 from typing import TypeVar
 
+from ppmars.errors import Failure
 from protocol import wire
 from protocol.parcels import Parcel
 from protocol.wire import BadMessage, Hash, Id, Record
@@ -64,7 +65,15 @@ class Keyring:
         return hash in self._keys
 
     def __getitem__(self, hash: bytes) -> bytes:
+        self.require(hash)
         return self._keys[hash]
+
+    def require(self, hash: bytes) -> None:
+        if hash not in self._keys:
+            raise Failure(
+                "The keeper has not given you the group's key, so you cannot vote. "
+                "If that lasts, the seats can appoint another keeper."
+            )
 
     @property
     def keys(self) -> tuple[bytes, ...]:
@@ -74,7 +83,7 @@ class Keyring:
         self._keys |= {key_hash(key): key for key in more}
 
     def lock(self, hash: bytes, document: Record, random: Randomness) -> bytes:
-        return _lock(self._keys[hash], document, random)
+        return _lock(self[hash], document, random)
 
     def unlock(self, parcel: Parcel, kind: type[T]) -> T:
         """BadMessage if the parcel holds no such document, or we lack its key."""

@@ -3,9 +3,11 @@
 import pytest
 from poll.world import APPS, HASHED, World, counted
 
-from peer.group import keeper, outlook, seat
+from peer.group import keeper, outlook, seat, tips
 from peer.group.outlook import Step
 from ppmars.errors import Failure
+from protocol.group.cards import Tip
+from protocol.messages import Post
 from protocol.parcels import Kind
 
 pytestmark = pytest.mark.usefixtures("short_rows")
@@ -129,6 +131,8 @@ def test_a_restored_keeper_cannot_hand_over_to_someone_evicted():
     world.hand_over(world.ann, world.eve)
     world.meet(world.eve, world.ann)
     assert world.eve.state.is_keeper
+    notice = world.eve.state.mailbox.newest(Kind.NOTICE, world.eve.id)
+    world.edge.receive(world.eve.id, Post(world.id, world.eve.disk.read(notice.hash)), world.now)
     world.gather()
     assert {person.group.keeper for person in world.people[1:4]} == {world.ann.id}
     assert not world.edge.serves(world.eve)
@@ -252,3 +256,34 @@ def test_a_member_admitted_on_a_void_branch_gets_the_keys_from_the_heir():
     world.meet(ann, world.ben)
     assert fay.group.keeper == ann.id
     assert fay.id in agreed(world).members
+
+
+def test_a_tip_under_a_void_key_is_given_again():
+    world = counted(6)
+    ann, ben, *_, eve, fay = world.people
+    world.evict(ann, fay)
+    tips.give(ann.state, Tip("zebra", "", "", "", None, 0), world.now)
+    world.appoint(ben, *world.people[1:5])
+    world.gather(*world.people[1:5])
+    agreed(world)
+    assert [name for name, _ in tips.given(eve.state)] == ["ann"]
+
+
+def test_a_carried_count_that_nobody_holds_is_given_up_after_a_month():
+    world = World(5)
+    backups = [person.disk.backup() for person in world.people]
+    world.wait(1)
+    world.gather()
+    world.evict(world.ann, world.eve)
+    world.ann.work()
+    entries = world.ann.state.log.history
+    for person, backup in zip(world.people, backups, strict=True):
+        person.restore(backup)
+    assert sum(map(world.ann.state.log.add, entries))
+    world.ann.state.note()
+    world.ann.restart()
+    world.wait(29)
+    world.gather()
+    assert outlook.lacks_carried_count(world.ben.state)
+    world.wait(1)
+    assert len(agreed(world).listing) == 4

@@ -1,7 +1,9 @@
 """The mailbox's bounds, and how couriers bring two mailboxes level."""
 
+from copy import copy
 from dataclasses import replace
 from itertools import count
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -9,7 +11,9 @@ from hypothesis import strategies as st
 from msgspec import structs
 from poll.world import World, counted
 
-from peer.group import tips
+from peer.group import keeper, tips
+from ppmars.errors import Failure
+from protocol.group import invite
 from protocol.group.cards import Tip
 from protocol.inquiry import Fault
 from protocol.mail import courier
@@ -224,3 +228,36 @@ def test_a_restored_keeper_still_welcomes_someone_whom_it_had_admitted():
     assert world.apply(cat, world.ann).reason is Reason.BAD_INVITE
     world.meet(world.ben, world.ann)
     assert isinstance(world.apply(cat, world.ann), Welcome)
+
+
+def test_a_damaged_parcel_comes_back(monkeypatch):
+    world = World(2)
+    (tip,) = tipped(world, world.ann)
+    world.gather()
+    mailbox = world.ben.state.mailbox
+    with monkeypatch.context() as patch:
+        patch.setattr(world.ben.disk, "read", Mock(side_effect=Failure("damaged")))
+        assert not list(mailbox.parcels([tip]))
+    assert tip.hash not in mailbox
+    world.gather()
+    assert list(tips.given(world.ben.state))
+
+
+def test_a_copy_of_a_mailbox_is_its_own():
+    first, second = slip(Kind.TIPS), slip(Kind.TIPS, version=1)
+    twin = copy(mailbox := filled([first]))
+    twin.put(second, None)
+    assert (held(mailbox), held(twin)) == ({first}, {second})
+
+
+def test_an_invite_names_the_keeper_and_an_edge_and_shows_a_typo():
+    world = World(1, edge=True)
+    keeper.choose_edges(world.ann.state, {world.edge.id: ["/ip4/127.0.0.1/tcp/2"]}, world.now)
+    code = keeper.make_invite(world.ann.state, ["/ip4/127.0.0.1/tcp/1"], world.now).code
+    assert invite.parse(f"{code[:30]}\n {code[30:]}").doors == {
+        world.ann.id: ["/ip4/127.0.0.1/tcp/1"],
+        world.edge.id: ["/ip4/127.0.0.1/tcp/2"],
+    }
+    for bad in code[:-1], invite.Invite("club", bytes(32), (), bytes(16)).code:
+        with pytest.raises(Failure, match="mistyped"):
+            invite.parse(bad)

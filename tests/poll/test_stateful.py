@@ -343,28 +343,30 @@ class Life(RuleBasedStateMachine):
             self.check_liveness()
 
     def check_liveness(self):
-        """Faults stop, and all who are left meet: at once, after five weeks, and after ten."""
+        """Faults stop, and all who are left meet. They agree at once on the log.
+
+        Where no backup was restored, a week is enough for the count. Otherwise mail may be lost,
+        and the keeper waits up to a month for a carried count, and a month for a stalled one.
+        """
         world = self.world
-        for days in 0, 36, 36:
+        for days in (0, 36, 36) if world.restored else (0, 7, 7):
             world.wait(days)
             for guest in [p for p in world.people if not p.state]:
                 self.apply(guest, 0, None)
             world.gather()
             self.all_is_well()
-        SEEN.update(self.met)
-        people = [p for p in world.people if p.state]
-        if is_split([p.state.log for p in people]):
-            SEEN["split groups"] += 1
-            return
-        group = max((p.group for p in people), key=lambda g: (len(g.succession), g.number))
-        members = [p for p in people if p.id in group.members]
-        host = next(p for p in members if p.id == group.keeper)
-        assert {p.group.head for p in members} == {group.head}
-        assert not any(p.state.log.forked for p in members)
-        assert not any(p.state.notes.left for p in members if p is not host)
-        if world.edge and group.edges:
-            assert {p for p in people if world.edge.serves(p)} == set(members)
-        SEEN["groups that agree"] += 1
+            people = [p for p in world.people if p.state]
+            if is_split([p.state.log for p in people]):
+                SEEN["split groups"] += 1
+                return
+            group = max((p.group for p in people), key=lambda g: (len(g.succession), g.number))
+            members = [p for p in people if p.id in group.members]
+            (host,) = (p for p in members if p.state.is_keeper)
+            assert {(p.group.head, p.state.log.forked) for p in members} == {(group.head, False)}
+            assert not any(p.state.notes.left for p in members if p is not host)
+            if world.edge:
+                assert {p for p in people if world.edge.serves(p)} == set(members)
+        SEEN.update({"groups that agree", *self.met})
 
         voters = {p.id for p in members if p.state.notes.votes or p.device.apps}
         if len(members) >= group.quorum and len(voters) >= group.batch:
@@ -379,11 +381,11 @@ class Life(RuleBasedStateMachine):
 
 def test_any_life_of_a_group(short_rows):
     chosen = settings(
-        max_examples=EXAMPLES or 25,
+        max_examples=EXAMPLES or 50,
         stateful_step_count=40,
         derandomize=not EXAMPLES,
         phases=[Phase.generate],
     )
     run_state_machine_as_test(Life, settings=chosen)
     print(dict(SEEN))
-    assert SEEN["counts that carry"] and SEEN["kills"] and SEEN["groups with one count"]
+    assert all(SEEN[each] for each in ("counts that carry", "kills", "groups with one count"))

@@ -10,6 +10,7 @@ from ppmars.errors import Failure
 from protocol import limits
 from protocol.group.cards import Tip
 from protocol.group.entries import CallCount, Listed, StartTerm
+from protocol.group.keyring import Keyring
 from protocol.parcels import Kind
 
 pytestmark = pytest.mark.usefixtures("short_rows")
@@ -355,3 +356,24 @@ def test_the_most_and_longest_tips_still_travel():
         tips.give(world.ben.state, tip(), 0)
     world.gather()
     assert len(list(tips.given(world.ann.state))) == limits.TIPS
+
+
+def test_a_count_is_dated_no_later_than_our_own_clock():
+    world = World(4)
+    world.wait(1000)
+    in_turn(world, world.ben, world.cat, world.dan)
+    world.wait(-999)
+    world.gather()
+    assert world.ben.state.count.at == world.now < world.ben.group.call.at
+
+
+def test_a_seat_that_lacks_the_terms_key_accuses_nobody():
+    world = World(4)
+    world.wait(1)
+    in_turn(world, world.ben, world.cat, world.dan)
+    tell(world, world.ann, world.ben)
+    ben = world.ben.state
+    ben.log.keyring = Keyring([])
+    with pytest.raises(Failure, match="has not given you the group's key"):
+        seat.release(ben, world.now)
+    assert not ben.notes.standings
