@@ -86,3 +86,12 @@ def test_one_time_keys_agree_and_refuse_a_degenerate_one():
     assert first.exchange(second.public) != first.exchange(third.public)
     with pytest.raises(ValueError, match="degenerate"):
         first.exchange(bytes(32))
+
+
+def test_only_a_one_time_keys_owner_opens_what_is_sealed_to_it():
+    random = Random(0).randbytes
+    owner, other = OneTimeKey(random), OneTimeKey(random)
+    sealed = keys.seal(owner.public, b"text")
+    assert (owner.unseal(sealed), other.unseal(sealed)) == (b"text", None)
+    with pytest.raises(ValueError, match="degenerate"):
+        keys.seal(bytes(32), b"text")
