@@ -1,4 +1,4 @@
-"""Signatures, key exchange and sealing. The only module that uses PyNaCl."""
+"""Signatures, key exchange and sealing. Keys and ciphers are PyNaCl's."""
 
 import secrets
 

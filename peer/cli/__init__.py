@@ -31,6 +31,8 @@ main = Commands(
         "appoint": "peer.cli.group:appoint",
         "edge": "peer.cli.group:edge",
         "leave": "peer.cli.group:leave",
+        "backup": "peer.cli.backup:backup",
+        "restore": "peer.cli.backup:restore",
         "doctor": "peer.cli.doctor:doctor",
     },
 )

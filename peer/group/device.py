@@ -12,6 +12,8 @@ from protocol.poll.positions import Directory, Positions
 from protocol.poll.votes import coin_key
 from protocol.wire import Id
 
+KEY = "device-key.json"
+
 _ADVICE = (
     "Restore it from a backup. A new key would draw your votes afresh in any group that you have "
     "left and join again; your present groups do not need it."
@@ -53,7 +55,7 @@ class Device:
 
     def coin_key(self, group: bytes) -> bytes:
         """The device key is made once and never replaced. Each group's state keeps this copy."""
-        path = self._home / "device-key.json"
+        path = self._home / KEY
         with storage.locked(path):
             key = storage.load(path, Id, advice=_ADVICE)
             if key is None:

@@ -11,6 +11,7 @@ from ppmars.errors import Failure
 from protocol.names import folded
 
 STATE = "group.json"
+MAIL = "mail"
 APPLICATION = "application.json"
 ATTENDED = "online"
 """Its lock is held by whoever keeps the group online, whichever process is the node."""

@@ -14,6 +14,8 @@ from ppmars import storage
 from protocol.poll.votes import Votes
 from protocol.wire import Hash
 
+FOLDER = "past"
+
 _ADVICE = "Restore it from a backup. Without it, joining again can show the group your votes."
 
 
@@ -35,4 +37,4 @@ def resumed(group: bytes, notes: Notes) -> Notes:
 
 
 def _path(group: bytes) -> Path:
-    return storage.home() / "past" / f"{group.hex()}.json"
+    return storage.home() / FOLDER / f"{group.hex()}.json"

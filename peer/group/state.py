@@ -55,7 +55,9 @@ class State:
         self.identity, self.id, self.random = Identity(kept.seed), kept.id, random
         self.origin, self.notes, self._folder = kept.origin, kept.notes, folder
         self.log = Log(self.identity, kept.origin.group(), kept.origin.keys)
-        self.mailbox = mailbox or Mailbox(FolderShelf(folder / "mail") if folder else MemoryShelf())
+        self.mailbox = mailbox or Mailbox(
+            FolderShelf(folder / folders.MAIL) if folder else MemoryShelf()
+        )
         self.outbox: list[Slip] = []
         """Our own new parcels, until the node has offered them."""
         self.examined: set[object] = set()

@@ -18,6 +18,9 @@ _TABLE = Path(__file__).with_name("permissions.csv").read_text(encoding="ascii")
 _ROWS = list(csv.reader(_TABLE.splitlines()))[1:]
 _SENSITIVE = 23
 
+AVOIDED = "avoid.json"
+"""In a home: the resources that `--avoid --save` kept."""
+
 VOCABULARY: tuple[str, ...] = tuple(name for name, _ in _ROWS)
 RESOURCES: tuple[str, ...] = tuple(dict.fromkeys(resource for _, resource in _ROWS[:_SENSITIVE]))
 

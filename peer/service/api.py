@@ -7,13 +7,16 @@ api.groups.ask(requests.Recommend("hobbies", top=5)).recommendations
 Each part is loaded when it is first used, so that a command waits only for what it needs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from peer.recommending.permissions import AVOIDED
 from ppmars import storage
 
 if TYPE_CHECKING:
+    from peer.service.backup import BackedUp, Restored
     from peer.service.doctor import Finding
     from peer.service.groups import Groups
     from peer.service.scanning import Scan
@@ -49,10 +52,21 @@ class Api:
 
         return doctor.findings(self.groups, group)
 
+    def backup(self, file: Path, passphrase: str, *, replace: bool = False) -> "BackedUp":
+        from peer.service import backup
+
+        return backup.write(self.home, file, passphrase, replace=replace)
+
+    def restore(self, file: Path, passphrase: Callable[[], str]) -> "Restored":
+        """The passphrase is asked for only if the file is a backup."""
+        from peer.service import backup
+
+        return backup.restore(self.home, file, passphrase)
+
     def avoided(self) -> list[str]:
         """The resources that `avoid` saved."""
-        return storage.load(self.home / "avoid.json", list[str]) or []
+        return storage.load(self.home / AVOIDED, list[str]) or []
 
     def avoid(self, resources: Sequence[str]) -> None:
-        with storage.locked(self.home / "avoid.json"):
-            storage.save(self.home / "avoid.json", resources)
+        with storage.locked(self.home / AVOIDED):
+            storage.save(self.home / AVOIDED, resources)

@@ -100,7 +100,7 @@ async def stay(request: Join, emit: Emit, serving: Callable[[Session | None], No
         raise actions.removed(request.group)
     emit(Said(f"You were removed from {request.group}, so this invite is used to join again."))
     past.keep(state)
-    shutil.rmtree(folder / "mail")
+    shutil.rmtree(folder / folders.MAIL)
     (folder / folders.STATE).unlink()
     await stay(request, emit, serving)
 
