@@ -7,11 +7,12 @@ trials.
 import hashlib
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from random import Random
 
 from msgspec import structs
 
 from peer.recommending import ranking
-from protocol.limits import DAY
+from protocol.limits import DAY, NAME_LENGTH
 from protocol.poll.count import Count, in_the_clear
 from protocol.poll.positions import Directory, Positions, full_length
 from protocol.poll.votes import ANSWER_EPSILON, VOTE_EPSILON, Votes, draws_due
@@ -30,6 +31,13 @@ Rows = Mapping[str, Sequence[bool]]
 def coin_key(seed: int, user: str) -> bytes:
     """A simulated member's key for its coins. Anyone can compute it, so no live node may use it."""
     return hashlib.sha256(f"simulated device {seed} {user}".encode()).digest()
+
+
+def member_name(user: str) -> str:
+    """A user's name in the group's log, where no name is empty, long, or another's."""
+    if 0 < len(user) <= NAME_LENGTH:
+        return user
+    return f"{user[: NAME_LENGTH - 9]}-{hashlib.sha256(user.encode()).hexdigest()[:8]}"
 
 
 def trust(amounts: Mapping[str, float]) -> dict[str, float]:
@@ -97,7 +105,7 @@ class ClearGroup:
         if not (catalogue and rows):
             return {}
         sums = sums_in_the_clear(ranking.query(own, catalogue), list(rows.values()))
-        return ranking.lifts(self.count, own, sums, ranking.blur(self.votes[requester].key, rows))
+        return ranking.lifts(self.count, own, sums, self._blur(requester, rows))
 
     def poisson_lifts(
         self, requester: str, rows: Rows, permissions: Sequence[int | None] | None = None
@@ -113,7 +121,7 @@ class ClearGroup:
             parts = [training.contribute(model, row, permissions) for row in rows.values()]
             sums = list(map(sum, zip(*parts, strict=True)))
             model = training.step(model, sums, len(rows), permissions)
-        noise = ranking.blur(self.votes[requester].key, rows)
+        noise = self._blur(requester, rows)
         return training.lifts(model, self.count, self.trust[requester], permissions, noise)
 
     def listed(self, requester: str, lifts: Mapping[int, float]) -> Listed:
@@ -125,6 +133,9 @@ class ClearGroup:
             if at not in self.trust[requester] and (app := self.positions.app(at))
         }
         return ranking.ranked(named, ())
+
+    def _blur(self, requester: str, rows: Rows) -> Random:
+        return ranking.blur(self.votes[requester].key, list(map(member_name, rows)))
 
 
 def recommend(

@@ -171,7 +171,7 @@ class Cluster:
         host = self.node(next(each for each, state in self.states.items() if state.is_keeper))
         invite = keeper.make_invite(host.state, host.transport.addresses, self.now())
         tap, identity = (await self._lives.begin(name)).tap, self._lives.identities[name]
-        application = invite.application(identity, _shown(name), self.now(), os.urandom)
+        application = invite.application(identity, clear.member_name(name), self.now(), os.urandom)
         if not (state := await joining.apply(identity, tap, invite, application, None, {})):
             raise Failure(f"The keeper has not admitted {name}.")
         self.states[name] = state
@@ -195,7 +195,7 @@ class Cluster:
             await self._lives.begin(name)
         await self._start_edge()
         identities, now, founder = self._lives.identities, self.now(), next(iter(usage))
-        members = [Member(self.id(name), _shown(name)) for name in usage]
+        members = [Member(self.id(name), clear.member_name(name)) for name in usage]
         first = keeper.found(identities[founder], _GROUP, threshold, members, None, os.urandom)
         keeper.choose_edges(first, {self.id(EDGE): self.tap(EDGE).addresses}, now)
         group, mail = first.group, Mailbox(_SharedShelf())
@@ -246,10 +246,6 @@ class Cluster:
         """As discovery would find an edge that has restarted on another port."""
         is_edge = EDGE in self.online and peer == self.id(EDGE)
         return list(self.tap(EDGE).addresses) if is_edge else []
-
-
-def _shown(name: str) -> str:
-    return name[: limits.NAME_LENGTH] or "?"
 
 
 @asynccontextmanager
