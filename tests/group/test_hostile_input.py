@@ -12,11 +12,13 @@ from forging import Forger, look_at_everything, twin
 from groups import NAMES, cluster, listed, right_answer
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mishaps import withhold
 
-from peer.group import seat
+from peer.group import tips
 from ppmars.errors import Failure
 from protocol import wire
-from protocol.messages import Post, Present, RollCall
+from protocol.group.cards import Tip
+from protocol.messages import Offer, Post, Present, RollCall
 from protocol.parcels import ALLOWANCES, Kind
 from protocol.wire import Signed
 from sharing.derive import Label, digest
@@ -135,6 +137,26 @@ async def test_a_members_forgeries_stop_no_count(autojump_clock, seed, counted):
         check_sound(group, honest)
 
 
+@pytest.mark.parametrize("seed", range(6))
+async def test_a_keepers_forgeries_take_no_node_down(autojump_clock, seed):
+    """A keeper can stop the poll, but the last count still serves."""
+    async with cluster(6) as group:
+        await group.recommend("ben")
+        forger = Forger(ann := group.states["ann"], random.Random(seed), group.now())
+        for kind in [Kind.ENTRY, Kind.ENTRY, Kind.NOTICE, None] * 8:
+            ann.log.add(parcel := forger.parcel(kind))
+            await tell_all(group, "ann", Post(ann.group.id, parcel))
+            check_sound(group, ["ben"])
+        group.advance(hours=30 * 24)
+        await group.drop("ann")
+        await group.restart(EDGE)
+        for name in EVERYONE[1:]:
+            with trio.fail_after(60):
+                await group.syncer(name).visit()
+        check_sound(group, EVERYONE[1:])
+        assert group.states["ben"].count
+
+
 async def test_a_member_that_never_comes_level_holds_nobody_for_long(autojump_clock):
     async with cluster(6) as group, trio.open_nursery() as nursery:
         await group.recommend("ben")
@@ -184,12 +206,29 @@ async def test_a_stream_of_ballots_from_one_member_does_not_put_off_the_count(au
 
 
 async def test_a_seat_that_withholds_and_chatters_holds_no_request(autojump_clock, monkeypatch):
-    release = seat.release
     async with cluster(4) as group, trio.open_nursery() as nursery:
         cat = group.states["cat"]
-        monkeypatch.setattr(seat, "release", lambda s, *a: s is not cat and release(s, *a))
+        withhold(monkeypatch, cat.id.__eq__)
         call = RollCall(bytes(32), cat.group.id, (None,) * len(Kind))
         nursery.start_soon(pester, group, "cat", lambda: call)
         with trio.fail_after(10), pytest.raises(Failure, match="the count: cat"):
             await group.recommend("ben")
         nursery.cancel_scope.cancel()
+
+
+async def test_a_member_that_offers_what_it_never_sends_keeps_nothing_from_us(autojump_clock):
+    async with cluster(5) as group:
+        await group.recommend("ann")
+        await group.drop("ann")
+        ben = group.states["ben"]
+        tips.give(ben, Tip("app", "", "", "", None, 0), group.now())
+        slip = ben.mailbox.newest(Kind.TIPS, ben.id)
+        for name in "ben", "cat", "dan", EDGE:
+            group.tap(name).frozen = True
+        await group.restart("ann")
+        group.tap("ben").frozen = False
+        for _ in range(2):
+            await tell_all(group, "eve", Offer(ben.group.id, (slip,)))
+            await group.syncer("ann").visit([ben.id])
+            await trio.sleep(3)
+        assert slip.hash in group.states["ann"].mailbox
