@@ -54,9 +54,8 @@ class Watched(World):
                 self.counts.setdefault(hash, (call, []))[1].append(opened.count)
         log = person.state.log
         if len(kept.log) > len(log.history):  # it is signing an entry, and knows this much
-            calls = {*log.group.calls, *(log.voided.calls if log.voided else ())}
             known = {**(log.voided.calls if log.voided else {}), **log.group.calls}
-            self.callers[kept.log[-1].hash] = {h: known[h] for h in calls}, set(log.group.members)
+            self.callers[kept.log[-1].hash] = known, set(log.group.members)
 
     def in_the_clear(self, call):
         votes = Counter(self.in_the_clear(call.term.carried) if call.term.carried else {})
@@ -112,7 +111,7 @@ class Life(RuleBasedStateMachine):
     def found(self, members, edge, settled, seed):
         self.world = world = Watched(members, edge=edge, seed=seed)
         self.backups = {person: [person.disk.backup()] for person in world.people}
-        self.removals, self.judged, self.met = {}, set(), set()
+        self.removals, self.judged, self.met = {}, {}, set()
         world.wait(0.05)
         if settled:
             world.gather()
@@ -260,14 +259,15 @@ class Life(RuleBasedStateMachine):
                 clear = world.in_the_clear(call), len(ballots_in(call))
                 assert all((count.votes, count.members) == clear for count in accepted)
                 accepted.clear()
-        for hash in world.counts.keys() - self.judged:
-            call = world.counts[hash][0]
-            self.check_one_vote_each(call)
-            for other in self.judged:
-                self.check_batch(call, world.counts[other][0])
-            self.judged.add(hash)
-            SEEN["counts"] += 1
-            SEEN["counts that carry"] += bool(call.term.carried)
+        # Any call may come to be opened, so each is judged, accepted or not.
+        calls = {h: c for p in world.people if p.state for h, c in p.group.calls.items()}
+        for hash in sorted(calls.keys() - self.judged.keys()):
+            self.check_one_vote_each(call := calls[hash])
+            for other in self.judged.values():
+                self.check_batch(call, other)
+            self.judged[hash] = call
+            SEEN["calls"] += 1
+            SEEN["calls that carry"] += bool(call.term.carried)
 
     def check_one_vote_each(self, call):
         """Each vote is cast once. One that a backup forgot may be lost, but never counts twice."""
@@ -292,17 +292,19 @@ class Life(RuleBasedStateMachine):
             assert not few({m for m in first | second if first.get(m) != second.get(m)})
         elif few(first.keys() ^ second.keys()):
             # What remains: the keeper of each had not heard of the other, or else the later
-            # one had to do without a voter of a count that it did not carry.
+            # one had to do without a voter of a count that it did not carry. A call with the
+            # voters of an earlier one adds nothing to what that one showed of them.
             for call, other in pair, pair[::-1]:
                 known, members = world.callers[call.hash]
-                if other.hash in known:
+                new = all(each.voters != call.voters for each in known.values())
+                if new and other.hash in known:
                     absent = {m for c in known.values() for m in c.voters} - call.voters
                     waited = call.at >= call.term.at + limits.WEEK
                     assert absent and (waited or not absent <= members)
-            SEEN["exempt pairs of counts"] += 1
+            SEEN["exempt pairs"] += 1
             return
         assert not few(first.keys() ^ second.keys())
-        SEEN["pairs of counts"] += 1
+        SEEN["pairs of calls"] += 1
 
     def check_evictions(self):
         """Only a succession by those who had not heard of an eviction undoes it.
@@ -366,6 +368,7 @@ class Life(RuleBasedStateMachine):
             assert not any(p.state.notes.left for p in members if p is not host)
             if world.edge:
                 assert {p for p in people if world.edge.serves(p)} == set(members)
+        SEEN["counts"] += len(world.counts)
         SEEN.update({"groups that agree", *self.met})
 
         voters = {p.id for p in members if p.state.notes.votes or p.device.apps}
@@ -388,4 +391,4 @@ def test_any_life_of_a_group(short_rows):
     )
     run_state_machine_as_test(Life, settings=chosen)
     print(dict(SEEN))
-    assert all(SEEN[each] for each in ("counts that carry", "kills", "groups with one count"))
+    assert all(SEEN[each] for each in ("calls that carry", "kills", "groups with one count"))
