@@ -81,7 +81,6 @@ async def stay(request: Join, emit: Emit, serving: Callable[[Session | None], No
         removed, state = session.syncer.removed, session.state
         if not removed.is_set():
             serving(session)
-            await session.requester.key()
             gc.freeze()  # libp2p's modules are many, and never garbage
             address = names.whole_address(session.node.transport.addresses[0], state.id)
             emit(Online(address, admitted=True))

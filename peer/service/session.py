@@ -57,6 +57,8 @@ class Session:
                 await self.report(await self.choose_edges(request, emit), emit)
                 return self.status()
             case requests.Recommend():
+                if sum(map(self.node.linked, state.group.members)) >= state.group.threshold:
+                    await self.requester.key()  # or the cohort would wait while it is made
                 live = await self.requester.ask(
                     request.model, local=request.local, progress=lambda s: emit(Progress(s))
                 )
