@@ -135,7 +135,8 @@ class Session:
         assert isinstance(left, Left)
         self.syncer.work()
         call = await self.syncer.visit()
-        left.told = len(call.present) + list(call.causes.values()).count(Reason.REMOVED)
+        acted = {party for party, cause in call.causes.items() if cause is Reason.REMOVED}
+        left.told = len(acted | call.present.keys())
         return left
 
     async def _outdated(self, call: RollCaller) -> set[bytes]:

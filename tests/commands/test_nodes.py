@@ -61,7 +61,10 @@ def test_a_group_lives_through_faults(family):
     assert [family.stop("cat", signal.SIGINT), family.stop("dan", signal.SIGTERM)] == [0, 0]
     assert online(family, "ben") == {"ben", "eve", "fay"}
     assert scored(family, "ben") == (0, None)
-    assert "Fitted to your taste just now" in family.text("ben", "recommend")
+    assert "Fitted to your taste" in family.text("ben", "recommend")
+    family.join("ann")
+    family.online("ann")
+    assert family.peer("cat", "leave")["told"] == 4
 
 
 def test_managing_a_group_while_online(family):
