@@ -21,7 +21,9 @@ from protocol.parcels import Parcel
 from protocol.wire import BadMessage, Signed
 from sharing.keys import Identity
 
-_PATIENCE, _LINGER = 10.0, 0.5
+_PATIENCE = 10.0
+_LINGER: dict[type, float] = {Welcome: 0.5, Lodged: 2.0}
+"""An edge lodges at once, and a keeper who is online may need longer to admit."""
 
 
 class Unreachable(Failure):
@@ -94,8 +96,8 @@ async def _replies(
             elif reply := _reply(frame, request):
                 replies.append(reply)
                 heard(sender)
-                if not isinstance(reply, Decline):
-                    scope.deadline = min(scope.deadline, trio.current_time() + _LINGER)
+                linger = _LINGER.get(type(reply), _PATIENCE)
+                scope.deadline = min(scope.deadline, trio.current_time() + linger)
     return replies
 
 

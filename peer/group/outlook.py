@@ -93,7 +93,7 @@ def prospect(state: State, versions: Mapping[bytes, int], now: float) -> Prospec
         # Q seats must come online anyway, and whoever misses this count must wait for a batch.
         early = group.term and now < group.term.at + limits.DAY
         unheard = group.quorum - len(cast) - len(idle | group.cheats) if early else 0
-        short = max(unheard, group.batch - len(ready), 1)
+        short = max(unheard, group.batch - len(fresh), 1)
         due = unheard <= 0 and len(ready) >= (1 if group.calls else 2)
     elif len(listing) < len(call.listing):  # a bad ballot is to be dropped
         due = bool(listing or ready)

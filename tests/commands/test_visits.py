@@ -116,6 +116,15 @@ def test_a_keeper_is_never_told_to_wait_for_itself(family):
     assert "Run `peer sync` to start the poll." in family.error("ann", "recommend")
 
 
+def test_each_ballot_that_comes_is_one_less_to_wait_for(family):
+    """A requester waits only if those online can fill the need, so it must not be overstated."""
+    family.load("ann", family.usage["ann"])
+    family.enter("ann", edge=family.edge())
+    family.apply("ben", "cat", "dan")
+    for name, needed in ("ann", 3), ("ben", 2), ("cat", 1):
+        assert f"Waiting for {needed} more to vote" in family.sync(name)["next_step"]
+
+
 def test_the_list_needs_no_node_and_nobody_online(six):
     result = six.peer("ben", "recommend", "--top", 3)
     assert (result["cohort"], result["edge"], result["scored_at"]) == (0, None, None)
