@@ -61,6 +61,9 @@ class Present(Addressed, frozen=True, tag=3):
     digests: Digests
     full: bool = False
     """From an edge that has had to turn parcels away."""
+    clock: Number = 0
+    trouble: Reason | None = None
+    """From a member: why it cannot do its duties, or last refused the caller's plan."""
 
 
 class Offer(Record, frozen=True, tag=4):

@@ -16,25 +16,56 @@ from peer.service.api import Api
 from ppmars import system
 from ppmars.console import json_option, print_json, print_table, say
 from ppmars_transport.options import whole_address
+from protocol import limits
 
 if TYPE_CHECKING:
-    from peer.service.requests import Edges
+    from peer.service.requests import Edges, InviteRow
 
 
 @click.command()
+@click.option("--uses", type=click.IntRange(1, limits.MEMBERS), help="Let in so many, not one.")
+@click.option("--list", "listing", is_flag=True, help="List the invites that are still open.")
+@click.option(
+    "--revoke",
+    metavar="[ID]",
+    is_flag=False,
+    flag_value="all",
+    help="End one invite, by its id or code, or else all.",
+)
 @group_option
 @json_option
-def invite(group: str | None, as_json: bool) -> None:
-    """Print a line that lets one friend in, within a week. For the keeper."""
-    from peer.service.requests import MakeInvite
+def invite(
+    uses: int | None, listing: bool, revoke: str | None, group: str | None, as_json: bool
+) -> None:
+    """Print a line that lets a friend in, within a week. For the keeper."""
+    from peer.service.requests import GetInvites, MakeInvite, RevokeInvites
 
+    if sum([bool(uses), listing, revoke is not None]) > 1:
+        raise click.UsageError("Give only one of --uses, --list and --revoke.")
     groups = Api().groups
-    result = groups.ask(MakeInvite(group := groups.chosen(group)))
-    if as_json:
-        print_json(plain(result))
+    group = groups.chosen(group)
+    if revoke is not None:
+        ended = groups.ask(RevokeInvites(group, None if revoke == "all" else revoke))
+        _report(
+            {"revoked": ended}, as_json, f"Revoked: {', '.join(r.id for r in ended) or 'none'}."
+        )
+    elif listing:
+        _show_invites(groups.ask(GetInvites(group)), as_json)
     else:
-        click.echo(invitation(group, result.invite))
-        say_how_to_invite(result)
+        result = groups.ask(MakeInvite(group, uses or 1))
+        if as_json:
+            print_json(plain(result))
+        else:
+            click.echo(invitation(group, result.invite))
+            say_how_to_invite(result)
+
+
+def _show_invites(rows: "list[InviteRow]", as_json: bool) -> None:
+    if as_json or not rows:
+        _report({"invites": rows}, as_json, "No invite is open.")
+    else:
+        cells = ([r.id, r.uses_left, f"{r.expires.astimezone():%Y-%m-%d %H:%M}"] for r in rows)
+        print_table(["Id", ">Uses left", "Expires"], cells)
 
 
 @click.command()

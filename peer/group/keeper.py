@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from peer.group import invites
 from peer.group.state import State
 from peer.group.stored import Notes, Origin
 from ppmars.errors import Failure
@@ -45,16 +46,14 @@ def found(
 # What its user asks for
 
 
-def make_invite(state: State, addresses: Sequence[str], now: float) -> Invite:
-    _require_keeper(state, "invite")
-    token, group = state.random(16), state.group
-    unused = {hash: expiry for hash, expiry in state.notes.invites.items() if expiry > now}
-    state.note(invites=unused | {invite.token_hash(token): now + limits.INVITE_LIFE})
-    return Invite.of(group.name, state.id, addresses, group.edges, token)
+def make_invite(state: State, addresses: Sequence[str], now: float, uses: int = 1) -> Invite:
+    require_keeper(state, "invite")
+    invites.add(state, token := state.random(16), uses, now)
+    return Invite.of(state.group.name, state.id, addresses, state.group.edges, token)
 
 
 def evict(state: State, member: bytes, now: float) -> None:
-    _require_keeper(state, "evict")
+    require_keeper(state, "evict")
     if member == state.id:
         raise Failure("The keeper cannot evict itself. Use `peer leave`.")
     keep_log(state, now)
@@ -62,7 +61,7 @@ def evict(state: State, member: bytes, now: float) -> None:
 
 
 def choose_edges(state: State, edges: Mapping[bytes, Sequence[str]], now: float) -> None:
-    _require_keeper(state, "choose the group's edge")
+    require_keeper(state, "choose the group's edge")
     if len(edges) > limits.EDGES:
         raise Failure(f"A group has at most {limits.EDGES} edges. Name fewer.")
     keep_log(state, now)
@@ -72,7 +71,7 @@ def choose_edges(state: State, edges: Mapping[bytes, Sequence[str]], now: float)
 
 
 def hand_over(state: State, successor: bytes, now: float) -> None:
-    _require_keeper(state, "hand over")
+    require_keeper(state, "hand over")
     if successor == state.id:
         raise Failure("You are the keeper already. Name another member.")
     keep_log(state, now)
@@ -115,7 +114,8 @@ def keep_log(state: State, now: float) -> None:
             _remove(state, id, now)
         for id, member in voided.members.items():
             if id not in state.group.members and id not in state.group.former:
-                state.append(Admit(Member(id, state.group.unused_name(member.name))), now)
+                again = Member(id, state.group.unused_name(member.name))
+                state.append(Admit(again, voided.invited.get(id)), now)
 
 
 def keep_members(state: State, now: float) -> None:
@@ -159,13 +159,9 @@ def _admit(state: State, signed: Signed, now: float) -> bool:
         application = invite.opened(state.identity, signed)
     except BadMessage:
         return False
-    invites, token = state.notes.invites, invite.token_hash(application.token)
-    if token not in invites or invites[token] <= now:
-        return False
+    token = invite.token_hash(application.token)
     member = Member(signed.signer, state.group.unused_name(application.name))
-    return state.append(
-        Admit(member), now, invites={h: at for h, at in invites.items() if h != token}
-    )
+    return token in invites.unspent(state, now) and state.append(Admit(member, token), now)
 
 
 def _mandate(state: State) -> Signed:
@@ -173,6 +169,6 @@ def _mandate(state: State) -> Signed:
     return sign(state.identity, Mandate(group.id, tuple(group.seats), group.number))
 
 
-def _require_keeper(state: State, verb: str) -> None:
+def require_keeper(state: State, verb: str) -> None:
     if not state.is_keeper:
         raise Failure(f"Only the keeper can {verb}. Ask {state.name(state.group.keeper)}.")

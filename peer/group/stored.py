@@ -105,7 +105,9 @@ class Notes(Struct, frozen=True):
     trained: Trained | None = None
 
     invites: dict[Hash, float] = {}
-    """Keeper: the hash of each unused token, and when it expires."""
+    """Keeper: the hash of each token, and when it expires."""
+    uses: dict[Hash, int] = {}
+    """Keeper: how many each lets in, if not one."""
     refused: tuple[Hash, ...] = ()
     """Keeper: the latest applications that it turned down."""
     reseated: float = 0.0

@@ -12,11 +12,15 @@ from protocol.group.entries import Waiver
 from protocol.group.terms import Call
 from protocol.parcels import Kind
 from protocol.poll.count import Count
-from protocol.poll.positions import Positions
+from protocol.poll.positions import Positions, full_length
 from protocol.poll.votes import Votes, draws_due
 from protocol.wire import sign
 
 _CARD_LIFE = 12 * limits.HOUR
+
+_LEAST_LENGTH = limits.HASHED + 23_387
+"""That of the first directory. In a shorter row, listed apps would be drawn at hashed positions,
+and a keeper could get a second draw by lengthening it."""
 
 _FORGOTTEN = 0
 """The draw of a ballot of ours that a restored backup does not know. It may hold any vote that we
@@ -30,6 +34,8 @@ def cast(state: State, device: Device, now: float) -> None:
     """
     term = outlook.term_in_force(state)
     if not term or not _has_votes(state, device) or state.id in state.group.accused:
+        return
+    if term.length < _LEAST_LENGTH <= full_length(device.directory):
         return
     votes = _drawn(state, device, Positions(device.directory, term.length), now)
     newest, carried = state.mailbox.newest(Kind.BALLOT, state.id), _mine(state, term.carried)

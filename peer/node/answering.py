@@ -40,6 +40,8 @@ class Answering:
         self._state, self._device, self._linked, self._outside = state, device, linked, outside
         self._pace = outside.pace
         self._rate = RateLimit(outside.pace.plans_a_minute)
+        self.refusals: dict[bytes, Reason] = {}
+        """Why we refused a member's last plan, where the cause lies with us."""
         self._held: dict[bytes, _Held] = {}
         self._past: deque[bytes] = deque(maxlen=256)
         self._early: dict[bytes, deque[tuple[float, Swap]]] = {}
@@ -54,18 +56,18 @@ class Answering:
         return [held.holder.round for held in self._held.values()]
 
     def propose(self, sender: bytes, proposal: Propose, now: float) -> list[Send]:
+        state = self._state
+        self.refusals.pop(sender, None)
         try:
-            state = self._state
             round = Round.checked(state.id, state.group, state.count, proposal.plan)
-            if (round.hash, round.requester) != (
-                proposal.exchange,
-                sender,
-            ) or round.hash in self._past:
+            claimed = proposal.exchange, sender
+            if (round.hash, round.requester) != claimed or round.hash in self._past:
                 raise Refused(Reason.BAD_PLAN)
             if round.hash in self._held:  # our own, which we joined as we planned it
                 return []
             self.end(lambda other: other.requester == sender)
             if len(self._held) >= self._pace.rounds or not self._rate.allows(sender, now):
+                self.refusals[sender] = Reason.BUSY
                 raise Refused(Reason.BUSY)
             return self.hold(self._holder(round), now)
         except Refused as refusal:
@@ -144,6 +146,7 @@ class Answering:
 
     def _broken(self, requester: bytes, plan: bytes, error: Exception) -> list[Send]:
         self._outside.notify(f"Left out of a request: {error}")
+        self.refusals[requester] = Reason.BROKEN
         return [(requester, Decline(plan, Reason.BROKEN))]
 
     def _holder(self, round: Round) -> Holder:

@@ -15,7 +15,7 @@ CAUSES: Mapping[Cause, str] = {
     Reason.BAD_REQUEST: "refused the request",
     Reason.BUSY: "is past its limit of requests",
     Reason.NO_EDGE: "cannot reach the edge",
-    Reason.BROKEN: "cannot read or write its own state",
+    Reason.BROKEN: "cannot read or write its own state; its disk may be full",
     Reason.NOT_SERVED: "does not serve this group",
     Reason.BAD_INVITE: "does not know this invite",
     Reason.REMOVED: "says that we are no longer a member",

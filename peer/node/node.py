@@ -53,6 +53,14 @@ so many times the patience."""
 _LONGEST_CALL = 60
 """Of the patience. What has not come by then comes at the next roll call."""
 
+_OUR_LAST_RUN = 2
+"""Seconds by which the version of a parcel from just before a restart may be ahead."""
+
+TWINNED = (
+    "A copy of this home is online on another machine. Stop one of the two, and use the other from "
+    "now on: each misses the other's requests, and a keeper's would fork the log."
+)
+
 
 class Node:
     def __init__(
@@ -65,6 +73,11 @@ class Node:
         self.on_parcel: Callable[[Slip], None] = lambda _: None
         self.on_call: Callable[[], object] = lambda: None
         """Before we answer a roll call or an application, so that the answer is up to date."""
+        self.failures: list[str] = []
+        """Why duties failed when they last ran."""
+        self.twinned = False
+        """Whether this member's key has been used elsewhere since we started."""
+        self._started = outside.clock()
         self.outdated: set[bytes] = set()
         """Members who last spoke version 1."""
         self._multiplier = Multiplier(outside.pace)
@@ -87,6 +100,10 @@ class Node:
     def doors(self) -> Collection[bytes]:
         """A newcomer's invite names those who have the log that it lacks."""
         return () if self.id in self.group.members else self.state.notes.hints
+
+    @property
+    def troubles(self) -> list[str]:
+        return self.failures + [TWINNED] * self.twinned
 
     def name(self, peer: bytes) -> str:
         return self.state.name(peer) or names.peer_id(peer)
@@ -216,7 +233,10 @@ class Node:
             return [(caller, Decline(call.exchange, Reason.NOT_SERVED))]
         if caller in self.group.members:
             self.on_call()
-        return self.courier.answer(caller, call, Present(call.exchange, self.courier.digests))
+        trouble = Reason.BROKEN if self.failures else self.answering.refusals.get(caller)
+        now = max(int(self.outside.clock()), 0)
+        present = Present(call.exchange, self.courier.digests, clock=now, trouble=trouble)
+        return self.courier.answer(caller, call, present)
 
     def _hear(self, sender: bytes, message: Message) -> list[Send]:
         if isinstance(message, Offer | Want | Post) or message.exchange not in self._leading:
@@ -232,6 +252,10 @@ class Node:
         return peer in self.edges or peer in self.doors
 
     def _arrived(self, sender: bytes, slip: Slip) -> list[Send]:
+        if slip.author == self.id and slip.kind is Kind.LOCATION and not self.twinned:
+            self.twinned = slip.version > self._started + _OUR_LAST_RUN
+            if self.twinned:
+                self.outside.notify(TWINNED)
         self.state.arrived(slip)
         self.on_parcel(slip)
         return []

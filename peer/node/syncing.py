@@ -160,6 +160,7 @@ class Syncer:
             self._last_ballot = trio.current_time()
         if done.waits:
             self._call_at = self._last_ballot + moment
+        node.failures = list(dict.fromkeys(done.troubles))
         self._tell(done.troubles)
 
     @contextmanager

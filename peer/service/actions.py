@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from peer.group import applying, folders, keeper, seat, tips
+from peer.group import applying, folders, invites, keeper, seat, tips
 from peer.group.device import Device
 from peer.group.state import State
 from peer.recommending import permissions, results
 from peer.recommending.results import Live, Recommendations
 from peer.service import requests, views
-from peer.service.requests import Invitation, Judged, Left, Named, Request, TipRow
+from peer.service.requests import Invitation, InviteRow, Judged, Left, Named, Request, TipRow
 from peer.service.usage import Usage
 from ppmars import storage, system
 from ppmars.channel import NotRunning
 from ppmars.errors import Failure
 from protocol import limits, names
 from protocol.group.cards import Location, Tip
+from protocol.group.invite import parse, token_hash
 from protocol.parcels import Kind
 
 
@@ -83,9 +84,9 @@ def unadmitted(request: Request[Any]) -> object:
     raise _not_yet(request.group)
 
 
-def invite(state: State, now: float) -> Invitation:
+def invite(state: State, now: float, uses: int = 1) -> Invitation:
     return Invitation(
-        keeper.make_invite(state, addresses(state), now).code, bool(state.group.edges)
+        keeper.make_invite(state, addresses(state), now, uses).code, bool(state.group.edges)
     )
 
 
@@ -115,7 +116,9 @@ def not_running(group: str) -> NotRunning:
 def _as_member(request: Request[Any], state: State, device: Device, now: float) -> object:
     match request:
         case requests.MakeInvite():
-            return invite(state, now)
+            return invite(state, now, request.uses)
+        case requests.GetInvites() | requests.RevokeInvites():
+            return _invites(request, state, now)
         case requests.GiveTip() | requests.TakeTipBack():
             return _tip(request, state, device, now)
         case requests.SetStanding():
@@ -138,6 +141,24 @@ _UPON_A_MEMBER = {
     requests.HandOver: keeper.hand_over,
     requests.Appoint: seat.back,
 }
+
+
+def _invites(
+    request: requests.GetInvites | requests.RevokeInvites, state: State, now: float
+) -> list[InviteRow]:
+    keeper.require_keeper(state, "see or revoke invites")
+    rows = {
+        hash: InviteRow(hash[:4].hex(), each.uses_left, results.moment(each.expires))
+        for hash, each in invites.unspent(state, now).items()
+    }
+    if isinstance(request, requests.RevokeInvites):
+        if request.invite is not None:
+            typed = request.invite.rpartition("--invite")[2].strip()
+            id = typed.lower() if len(typed) < 32 else token_hash(parse(typed).token)[:4].hex()
+            if not (rows := {hash: row for hash, row in rows.items() if row.id == id}):
+                raise Failure("That is no open invite. `peer invite --list` shows them.")
+        invites.revoke(state, rows)
+    return list(rows.values())
 
 
 def _leave(request: requests.Leave, state: State, now: float) -> Left:

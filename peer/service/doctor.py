@@ -1,6 +1,8 @@
 """Why a group cannot be reached, has no count, or is short of a quorum."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import median_low
 from typing import Literal
 
 from msgspec import Struct
@@ -10,8 +12,13 @@ from peer.service import views
 from peer.service.groups import Groups
 from peer.service.requests import GetSnapshot, GetStatus, GroupStatus, MemberRow, Snapshot
 from peer.usage import profile
+from ppmars import storage
 from ppmars.channel import NotRunning
 from ppmars.errors import Failure
+from protocol.limits import HOUR
+
+_ROOM = 1 << 20
+"""Enough for a ballot and the state that notes it."""
 
 
 class Finding(Struct):
@@ -21,7 +28,7 @@ class Finding(Struct):
 
 
 def findings(groups: Groups, group: str | None) -> list[Finding]:
-    found = [_usage(groups)]
+    found = [_usage(groups), *_disk(groups.home)]
     try:
         name = groups.chosen(group)
         try:
@@ -45,6 +52,27 @@ def _usage(groups: Groups) -> Finding:
     return Finding("usage", "ok", f"{apps} apps take part.")
 
 
+def _disk(home: Path) -> Iterator[Finding]:
+    if home.exists():
+        try:
+            storage.save_bytes(probe := home / "doctor.probe", bytes(_ROOM))
+            probe.unlink()
+        except OSError as error:
+            yield Finding("disk", "problem", str(error))
+
+
+def _clocks(members: Sequence[MemberRow]) -> Iterator[Finding]:
+    """Whoever is far from the middle of those online is taken to be wrong."""
+    ahead = {m.name: m.clock_ahead or 0 for m in members if m.online}
+    middle = median_low(ahead.values()) if len(ahead) > 2 else 0
+    for member in members:
+        if member.online and abs(off := ahead[member.name] - middle) >= HOUR:
+            whose = "Your" if member.me else f"{member.name}'s"
+            how = f"{round(abs(off) / HOUR)} h {'ahead' if off > 0 else 'behind'}"
+            detail = f"{whose} clock is {how}. Draws and invites go by the date, so set it right."
+            yield Finding("clock", "problem" if member.me else "note", detail)
+
+
 def _count(status: GroupStatus) -> Iterator[Finding]:
     if status.counted:
         yield Finding("count", "ok", f"{status.counted} members are counted. {status.next_step}")
@@ -64,6 +92,8 @@ def _online(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(
             "node", "note", "Other machines cannot reach loopback. Check --listen and your network."
         )
+    yield from (Finding("node", "problem", trouble) for trouble in snapshot.troubles)
+    yield from _clocks(snapshot.members)
     for member in snapshot.members:
         if trouble := _trouble(member):
             yield Finding("member", "note", f"{member.name} {trouble}")

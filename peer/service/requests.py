@@ -53,6 +53,8 @@ class MemberRow(Struct):
     seat: bool
     addresses: list[str]
     refusal: str | None
+    clock_ahead: int | None
+    """Of ours, in seconds, if it is online."""
 
 
 class EdgeRow(Struct):
@@ -71,6 +73,8 @@ class Snapshot(Struct):
     members: list[MemberRow]
     edges: list[EdgeRow]
     tasks: int
+    troubles: list[str]
+    """What holds this node up."""
 
 
 class Named(Struct):
@@ -86,6 +90,12 @@ class Invitation(Struct, frozen=True):
     invite: str
     names_edge: bool
     """If so, it works while the keeper is away."""
+
+
+class InviteRow(Struct):
+    id: str
+    uses_left: int
+    expires: datetime
 
 
 class Left(Struct):
@@ -203,7 +213,16 @@ class VoteNow(Request[GroupStatus], frozen=True):
 
 
 class MakeInvite(Request[Invitation], frozen=True):
+    uses: int = 1
+
+
+class GetInvites(Request[list[InviteRow]], frozen=True):
     pass
+
+
+class RevokeInvites(Request[list[InviteRow]], frozen=True):
+    invite: str | None = None
+    """An id or a code. None revokes all."""
 
 
 class SetStanding(Request[Judged], frozen=True):

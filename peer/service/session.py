@@ -5,6 +5,7 @@ from typing import Any
 
 import trio
 
+from peer.group import invites
 from peer.node.asking import Requester
 from peer.node.environment import CAUSES
 from peer.node.syncing import Syncer
@@ -73,7 +74,7 @@ class Session:
         """A keeper may not be back for days, so it starts the poll unless several are to come."""
         call, state = await self.syncer.visit(last=True), self.state
         group, now = state.group, self.node.outside.clock()
-        awaited = sum(expiry > now for expiry in state.notes.invites.values())
+        awaited = sum(each.uses_left for each in invites.unspent(state, now).values())
         complete = len(group.members) >= group.quorum and awaited <= 1
         if state.is_keeper and complete and not group.length:
             results.wish(state)
@@ -172,8 +173,13 @@ class Session:
             return list(dict.fromkeys(node.addresses(peer)))
 
         def refusal(peer: bytes) -> str | None:
-            cause = call.causes.get(peer, Fault.SILENT)
+            present = call.present.get(peer)
+            cause = (present and present.trouble) or call.causes.get(peer, Fault.SILENT)
             return None if cause is Fault.SILENT else CAUSES[cause]
+
+        def clock_ahead(peer: bytes) -> int | None:
+            present = call.present.get(peer)
+            return present.clock - int(node.outside.clock()) if present else None
 
         members = [
             MemberRow(
@@ -187,6 +193,7 @@ class Session:
                 seat=bool(group.term and id in group.term.seats),
                 addresses=addresses(id),
                 refusal=refusal(id),
+                clock_ahead=clock_ahead(id),
             )
             for id, member in group.members.items()
         ]
@@ -195,4 +202,6 @@ class Session:
         ]
         catalogue = len(state.count.catalogue) if state.count else 0
         tasks = trio.lowlevel.current_statistics().tasks_living
-        return Snapshot(group.threshold, catalogue, self.status(), members, edges, tasks)
+        return Snapshot(
+            group.threshold, catalogue, self.status(), members, edges, tasks, node.troubles
+        )

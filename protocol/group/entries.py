@@ -30,6 +30,8 @@ class Open(Record, frozen=True, tag=41):
 
 class Admit(Record, frozen=True, tag=42):
     member: Member
+    invite: Hash | None = None
+    """The hash of the token that it used."""
 
 
 class Remove(Record, frozen=True, tag=43):

@@ -47,6 +47,8 @@ class Group:
     succession: tuple[Succession, ...] = ()
     former: Mapping[bytes, int] = field(default_factory=dict)
     edges: Mapping[bytes, Sequence[str]] = field(default_factory=dict)
+    invited: Mapping[bytes, bytes | None] = field(default_factory=dict)
+    """The invite that each member used, former ones too."""
     last_join: int = 0
     length: int = 0
     """Of the rows in the latest term, and 0 before the first."""
@@ -108,7 +110,7 @@ class Group:
             case Open():
                 return group._open(event, entry.at)
             case Admit():
-                return group._admit(event.member, entry.at)
+                return group._admit(event, entry.at)
             case Remove():
                 return group._remove(event)
             case ChooseEdges():
@@ -137,6 +139,7 @@ class Group:
             group._between_terms(),
             number=max(self.number, other.number),
             former=former,
+            invited={**other.invited, **self.invited},
             length=max(self.length, other.length),
             cheats=self.cheats | other.cheats,
             waived=self.waived | other.waived,
@@ -157,11 +160,12 @@ class Group:
             last_join=at,
         )
 
-    def _admit(self, member: Member, at: int) -> Self:
+    def _admit(self, event: Admit, at: int) -> Self:
+        member, invited = event.member, {**self.invited, event.member.id: event.invite}
         known = member.id in self.members or member.id in self.former
         _require(not known and len(self.members) < limits.MEMBERS, "admits one too many")
         _require(self.unused_name(member.name) == member.name, "gives two members one name")
-        return replace(self._with(member), last_join=at)
+        return replace(self._with(member), invited=invited, last_join=at)
 
     def _with(self, member: Member) -> Self:
         return replace(self, members={**self.members, member.id: member})

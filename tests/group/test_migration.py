@@ -13,7 +13,7 @@ from groups import NAMES, listed, right_answer
 from homes import FIXTURES, copied, empty_cluster, reopen
 
 from edge_sp.server import Stored
-from peer.group import joining, outlook
+from peer.group import invites, joining, outlook
 from peer.group.device import Device
 from peer.group.state import State
 from peer.recommending import results
@@ -120,7 +120,7 @@ async def test_an_invite_that_the_release_printed_is_good_for_its_week(autojump_
             return
         await joining.apply(hal, tap, offer, application, homes / "hal", {})
         assert (await reopen(group, "hal", homes / "hal")).group.members == ann.group.members
-        assert (ann.name(hal.id), ann.notes.invites) == ("hal", {})
+        assert (ann.name(hal.id), invites.unspent(ann, 0)) == ("hal", {})
 
 
 async def test_a_member_on_the_release_is_told_to_upgrade_and_named_once(autojump_clock, homes):

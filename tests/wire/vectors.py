@@ -45,7 +45,7 @@ def examples():
     return [
         m.Decline(A, m.Reason.BUSY),
         m.RollCall(A, D, digests),
-        m.Present(A, digests, True),
+        m.Present(A, digests, True, TIME, m.Reason.BUSY),
         m.Offer(A, (slip,)),
         m.Want(A, (B, C)),
         m.Post(A, signed(parcel)),
@@ -65,7 +65,7 @@ def examples():
         *(signed(waiver), parcel, slip, member, waiver, listed, carry, accuse, tip),
         *(mandate, backing, step, plan, commitment, share, confirmation, request),
         entries.Open(B, "family", 4, (member,), C),
-        entries.Admit(member),
+        entries.Admit(member, A),
         entries.Remove(A, B),
         entries.ChooseEdges(((A, ADDRESSES),)),
         entries.StartTerm((A, B, C, D), 32_768, carry),
