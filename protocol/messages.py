@@ -147,6 +147,19 @@ class Product(Addressed, frozen=True, tag=19):
     ciphertexts: bytes
 
 
+# Circuits
+
+
+class Forward(Addressed, frozen=True, tag=20):
+    """Between two members by way of an edge. The exchange is their circuit."""
+
+    group: Hash
+    peer: Id
+    """To the edge, whom it is for; from the edge, whom it is from."""
+    content: Signed | bytes | None
+    """A greeting, a locked piece of a frame, or None to end the circuit."""
+
+
 Message: TypeAlias = (
     Decline
     | RollCall
@@ -167,6 +180,7 @@ Message: TypeAlias = (
     | Collect
     | Upload
     | Product
+    | Forward
 )
 
 Send: TypeAlias = tuple[bytes, Message]

@@ -24,7 +24,8 @@ Number = Annotated[int, Meta(ge=0, lt=2**53)]
 
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_LENGTH)]
 Addresses = Annotated[
-    tuple[Annotated[str, Meta(max_length=64)], ...], Meta(max_length=limits.ADDRESSES)
+    tuple[Annotated[str, Meta(max_length=limits.ADDRESS_LENGTH)], ...],
+    Meta(max_length=limits.ADDRESSES),
 ]
 
 T = TypeVar("T")

@@ -16,6 +16,7 @@ class Label(bytes, Enum):
     FIRST_KEY = b"first key"
     SEAL = b"seal"
     BEACON = b"beacon"
+    CIRCUIT = b"circuit"
     INVITE = b"invite"
 
     POSITION = b"position"

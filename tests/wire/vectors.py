@@ -11,7 +11,7 @@ from pathlib import Path
 import msgpack
 from msgspec import inspect, structs
 
-from protocol import limits, version1, wire
+from protocol import circuit, limits, version1, wire
 from protocol import messages as m
 from protocol.group import cards, entries, invite, keyring, notice, succession
 from protocol.parcels import ALLOWANCES, Kind, Parcel, Slip
@@ -62,6 +62,7 @@ def examples():
         m.Collect(A, signed(request), (signed(confirmation),)),
         m.Upload(A, 1, B),
         m.Product(A, 1, B),
+        m.Forward(A, B, C, b"piece"),
         *(signed(waiver), parcel, slip, member, waiver, listed, carry, accuse, tip),
         *(mandate, backing, step, plan, commitment, share, confirmation, request),
         entries.Open(B, "family", 4, (member,), C),
@@ -82,6 +83,8 @@ def examples():
         cards.Accusations((accuse,)),
         cards.Tips((tip,)),
         ballots.Ballot(A, (b"one box", b"another"), (B,), b"checks", C * 2),
+        circuit.Greeting(A, B, C, D),
+        circuit.Piece(7, b"data", True),
         ballots.Release(b"row"),
         documents.TrainingPlan(*terms, (A[:16], None)),
     ]
