@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from ppmars.console import Commands, json_option, print_json
-from ppmars_transport.options import discovery_option, listen_option
+from ppmars_transport.options import announce_option, discovery_option, listen_option
 
 main = Commands(
     "edge-sp",
@@ -25,6 +25,7 @@ def _group_ids(
 
 @click.command()
 @listen_option
+@announce_option
 @discovery_option
 @click.option(
     "--allow",
@@ -56,6 +57,7 @@ def _group_ids(
 @json_option
 def serve(
     listen: str,
+    announce: str | None,
     no_discovery: bool,
     allow: set[bytes] | None,
     quota: int,
@@ -81,5 +83,5 @@ def serve(
         telemetry.serve(metrics_host, metrics)
     room = Quota(group=group_quota << 20, total=quota << 20)
     run_until_signal(
-        partial(server.serve, listen, not no_discovery, allow, room, telemetry, online)
+        partial(server.serve, listen, announce, not no_discovery, allow, room, telemetry, online)
     )

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from edge_sp.telemetry import Telemetry
 from ppmars import storage
-from ppmars_transport import discovery
+from ppmars_transport import beacons
+from ppmars_transport.discovery import Discovery
 from ppmars_transport.driver import Driver
 from ppmars_transport.libp2p import open_transport
 from ppmars_transport.shelf import FolderShelf
@@ -28,6 +29,7 @@ class Stored(Struct):
 
 async def serve(
     listen: str,
+    announce: str | None,
     discover: bool,
     groups: Collection[bytes] | None,
     quota: Quota,
@@ -46,12 +48,12 @@ async def serve(
             storage.save(path, Stored(identity.seed, transport.port))
             office = _office(groups, quota)
             multiplier = Multiplier(Pace(), office.serves, telemetry.ended, transport.linked)
-            await nursery.start(Driver(transport, Edge(office, multiplier)).run)
+            edge = Edge(office, multiplier, transport.is_crowded)
+            await nursery.start(Driver(transport, edge).run)
             if discover:
-                found = discovery.Discovery(lambda: transport.addresses)
-                nursery.start_soon(found.run, discovery.edge_beacon(identity.id))
+                nursery.start_soon(Discovery().run, transport, beacons.of_edge(identity.id))
             gc.freeze()  # libp2p's modules are many, and never garbage
-            address = names.whole_address(transport.addresses[0], identity.id)
+            address = names.whole_address(announce or transport.addresses[0], identity.id)
             telemetry.online(
                 address, lambda: multiplier.requests, lambda: transport.peers, lambda: office.size
             )

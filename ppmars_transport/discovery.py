@@ -1,115 +1,109 @@
 """Finding members and edges on the LAN by mDNS. What is found is only a hint: Noise checks it.
 
-An edge advertises its peer id. A member's laptop moves between networks, so it advertises nothing
-that lasts: a name drawn afresh for each set of addresses, and two hashes salted with that name. One
-lets those who know the group's id tell which member it is. The other, of 16 bits,
-tells a newcomer that a group's name is taken.
+As RFC 6762 asks, a node probes and announces when it starts or moves, and after that only answers.
 mDNS is spoken only on the IPv4 addresses on which the node listens.
 """
 
+import asyncio
 import logging
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
+from ipaddress import IPv4Address
+from typing import Any
 
 import trio
-from zeroconf import Error, ServiceBrowser, ServiceInfo, ServiceStateChange, Zeroconf
+from zeroconf import (  # type: ignore[attr-defined]
+    DNSOutgoing,
+    DNSQuestion,
+    Error,
+    IPVersion,
+    ServiceBrowser,
+    ServiceInfo,
+    ServiceStateChange,
+    Zeroconf,
+    current_time_millis,
+)
 
-from ppmars_transport import lan
-from protocol import limits, names
-from sharing.derive import Label, digest
+from ppmars_transport import lan, moves
+from ppmars_transport.beacons import Beacon, Maker
+from ppmars_transport.libp2p import Libp2pTransport
+from protocol import limits
 
 log = logging.getLogger(__name__)
 logging.getLogger("zeroconf").addHandler(logging.NullHandler())
 
 SERVICE = "_ppmars._tcp.local."
-EDGE = "edge"
 
-_CHECK_ADDRESSES = 3.0
-_REPEAT_EDGE, _REPEAT_MEMBER = 20.0, 600.0
-"""Browsers stop asking after a while, so those who missed an announcement need another."""
+_ASK_AGAIN = 32.0
+_PTR, _INTERNET = 12, 1
 
 
-Beacon: TypeAlias = Callable[[], tuple[str, dict[str, str]]]
-"""Gives the name and the properties of a record."""
+class _OnOneNetwork(Zeroconf):
+    """It falls silent as soon as we move: an answer or a goodbye would say our old name."""
 
+    def __init__(self, hosts: Sequence[IPv4Address], has_moved: Callable[[], bool]) -> None:
+        self._has_moved = has_moved
+        super().__init__(list(map(str, hosts)))
 
-def edge_beacon(id: bytes) -> Beacon:
-    return lambda: (names.peer_id(id), {"role": EDGE})
-
-
-def member_beacon(id: bytes, group: bytes, group_name: str) -> Beacon:
-    def record() -> tuple[str, dict[str, str]]:
-        salt = secrets.token_hex(12)
-        return salt, {"member": _member_tag(salt, group, id), "name": _name_tag(salt, group_name)}
-
-    return record
-
-
-@dataclass(frozen=True)
-class Sighting:
-    properties: Mapping[str, str | None]
-    addresses: Sequence[str]
+    def async_send(self, *arguments: Any, **options: Any) -> None:
+        if not self._has_moved():
+            super().async_send(*arguments, **options)
 
 
 class Discovery:
     """zeroconf runs in threads of its own, and hands each change to trio."""
 
-    def __init__(self, listening: Callable[[], Sequence[str]]) -> None:
-        self._listening = listening
-        self._sightings: dict[str, Sighting] = {}
+    def __init__(self) -> None:
+        self._seen: dict[str, Beacon] = {}
+        self._sought: dict[bytes, dict[str, list[str]]] = {}
+        """For each peer that was asked for, its records, so that none is tried on it twice."""
 
     def edges(self) -> dict[bytes, Sequence[str]]:
-        edges = {}
-        for name, sighting in self._sightings.items():
-            with suppress(ValueError):
-                if sighting.properties.get("role") == EDGE:
-                    edges[names.public_key(name)] = sighting.addresses
-        return edges
+        return {each.edge: each.addresses(each.edge) for each in self._seen.values() if each.edge}
 
-    def named(self, group_name: str) -> list[str]:
-        """The addresses of those who seem to be in a group of this name."""
-        return self._tagged("name", lambda salt: _name_tag(salt, group_name))
+    def has_group(self, name: str) -> bool:
+        """Whether a keeper here seems to await a newcomer to a group of this name."""
+        return any(beacon.invites_to(name) for beacon in self._seen.values())
 
-    def addresses(self, group: bytes, peer: bytes) -> list[str]:
-        """Of a member of this group, or of an edge."""
-        members = self._tagged("member", lambda salt: _member_tag(salt, group, peer))
-        return [*members, *self.edges().get(peer, ())]
+    def addresses(self, peer: bytes) -> list[str]:
+        """The newest come first, as a node that moves takes no leave."""
+        if peer not in self._sought:
+            tried = ((name, beacon.addresses(peer)) for name, beacon in self._seen.items())
+            self._sought[peer] = {name: addresses for name, addresses in tried if addresses}
+        return [at for each in reversed(self._sought[peer].values()) for at in each][
+            : limits.ADDRESSES
+        ]
 
-    async def run(self, beacon: Beacon | None = None) -> None:
-        """Browse and advertise, on whichever addresses we have at the time."""
+    async def run(self, transport: Libp2pTransport, make: Maker | None = None) -> None:
+        """Browse and advertise, afresh after each move."""
         while True:
-            addresses = self._listening()
+            moved = transport.moves.next
+            listening = (host for host, _ in map(lan.parse, transport.addresses))
+            hosts = [host for host in listening if isinstance(host, IPv4Address)]
+            beacon = make and partial(make, secrets.token_hex(12), hosts, transport.port)
+            open = partial(_OnOneNetwork, hosts, partial(transport.moves.has_come, moved))
             try:
-                await self._run_on(addresses, beacon)
-            except (OSError, Error) as error:  # an interface went away as we opened it
+                await (self._run_on(open, beacon, moved) if hosts else moved.wait())
+            except* (OSError, Error) as error:  # an interface went away as we opened it
                 log.debug("mDNS failed: %r", error)
-            await trio.sleep(0 if addresses != self._listening() else _CHECK_ADDRESSES)
+                await trio.sleep(moves.LOOK)
+            self._seen, self._sought = {}, {}
 
-    def _tagged(self, key: str, tag: Callable[[str], str]) -> list[str]:
-        found = (s for salt, s in self._sightings.items() if s.properties.get(key) == tag(salt))
-        return [address for sighting in found for address in sighting.addresses]
-
-    async def _run_on(self, addresses: Sequence[str], beacon: Beacon | None) -> None:
-        parsed = [lan.parse(address) for address in addresses]
-        hosts = [str(host) for host, _ in parsed if host.version == 4]
-        if not hosts:
-            return
-        zeroconf = await trio.to_thread.run_sync(partial(Zeroconf, interfaces=hosts))
+    async def _run_on(
+        self, open: Callable[[], Zeroconf], beacon: Callable[[], Beacon] | None, moved: trio.Event
+    ) -> None:
+        zeroconf = await trio.to_thread.run_sync(open)
         changed = partial(self._changed, trio.lowlevel.current_trio_token())
         browser = ServiceBrowser(zeroconf, SERVICE, [changed])
-        name, properties = beacon() if beacon else ("", {})
         try:
-            while self._listening() == addresses:
-                if name:
-                    info = _record(name, properties, hosts, parsed[0][1])
-                    await trio.to_thread.run_sync(zeroconf.update_service, info)
-                with trio.move_on_after(_REPEAT_EDGE if "role" in properties else _REPEAT_MEMBER):
-                    while self._listening() == addresses:
-                        await trio.sleep(_CHECK_ADDRESSES)
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(_keep_asking, zeroconf)
+                if beacon:
+                    nursery.start_soon(_advertise, zeroconf, beacon)
+                await moved.wait()
+                nursery.cancel_scope.cancel()
         finally:
             with trio.CancelScope(shield=True):
                 await trio.to_thread.run_sync(browser.cancel)
@@ -125,35 +119,68 @@ class Discovery:
     ) -> None:
         with suppress(ValueError, Error, trio.RunFinishedError):
             gone = state_change is ServiceStateChange.Removed
-            info = None if gone else zeroconf.get_service_info(service_type, name, timeout=500)
-            token.run_sync_soon(self._note, name.partition(".")[0], info and _sighting(info))
+            token.run_sync_soon(self._note, name, None if gone else _read(zeroconf, name))
 
-    def _note(self, name: str, sighting: Sighting | None) -> None:
-        self._sightings.pop(name, None)
-        if sighting and len(self._sightings) < limits.CONNECTIONS:
-            self._sightings[name] = sighting
-
-
-def _member_tag(salt: str, group: bytes, member: bytes) -> str:
-    return digest(Label.BEACON, salt.encode(), group, member)[:8].hex()
-
-
-def _name_tag(salt: str, group_name: str) -> str:
-    return digest(Label.BEACON, salt.encode(), names.folded(group_name).encode())[:2].hex()
+    def _note(self, name: str, beacon: Beacon | None) -> None:
+        self._seen.pop(name, None)
+        for own in self._sought.values():
+            own.pop(name, None)
+        if beacon and len(self._seen) < limits.CONNECTIONS:
+            self._seen[name] = beacon
+            for peer, own in self._sought.items():
+                if addresses := beacon.addresses(peer):
+                    own[name] = addresses
 
 
-def _record(name: str, properties: dict[str, str], hosts: list[str], port: int) -> ServiceInfo:
+async def _advertise(zeroconf: Zeroconf, beacon: Callable[[], Beacon]) -> None:
+    """Probing takes over a second, and is cancelled so that a short visit need not wait for it."""
+    assert zeroconf.loop
+    start = partial(asyncio.run_coroutine_threadsafe, loop=zeroconf.loop)
+    info = _info(shown := beacon())
+    step = start(zeroconf.async_register_service(info, allow_name_change=True))
+    try:
+        while True:
+            await trio.sleep(moves.LOOK)
+            if step.done() and step.result() and shown != (shown := beacon()):
+                step = start(zeroconf.async_update_service(_info(shown, info.name)))
+    finally:
+        step.cancel()
+
+
+async def _keep_asking(zeroconf: Zeroconf) -> None:
+    """Ever more rarely (section 5.2), for those whom we missed. zeroconf gives up after 14 s."""
+    pause = _ASK_AGAIN
+    while True:
+        await trio.sleep(pause)
+        pause, now, query = min(2 * pause, limits.HOUR), current_time_millis(), DNSOutgoing(0)
+        query.add_question(DNSQuestion(SERVICE, _PTR, _INTERNET))
+        for known in zeroconf.cache.get_all_by_details(SERVICE, _PTR, _INTERNET):
+            if not known.is_stale(now):
+                query.add_answer_at_time(known, now)
+        zeroconf.send(query)
+
+
+def _info(beacon: Beacon, name: str | None = None) -> ServiceInfo:
     return ServiceInfo(
         SERVICE,
-        f"{name}.{SERVICE}",
-        port,
-        properties=properties,
-        server=f"{name}.local.",
-        parsed_addresses=hosts,
+        name or f"{beacon.name}.{SERVICE}",
+        beacon.port,
+        properties=dict(beacon.properties),
+        server=f"{beacon.name}.local.",
+        addresses=[host.packed for host in beacon.hosts],
     )
 
 
-def _sighting(info: ServiceInfo) -> Sighting:
-    hosts = info.parsed_addresses()[: limits.ADDRESSES]
-    addresses = [f"/ip4/{host}/tcp/{info.port}" for host in hosts if ":" not in host]
-    return Sighting(info.decoded_properties, addresses)
+def _read(zeroconf: Zeroconf, name: str) -> Beacon:
+    """zeroconf would wait for an address, which a member's record never has."""
+    info = ServiceInfo(SERVICE, name)
+
+    def beacon() -> Beacon:
+        hosts = info.addresses_by_version(IPVersion.V4Only)[: limits.ADDRESSES]
+        return Beacon(
+            info.get_name(), info.decoded_properties, list(map(IPv4Address, hosts)), info.port or 0
+        )
+
+    if not (info.load_from_cache(zeroconf) or beacon().is_locked):
+        info.request(zeroconf, timeout=500)
+    return beacon()

@@ -72,6 +72,14 @@ def is_public(host: Host) -> bool:
     return host.is_global and not host.is_multicast
 
 
+def is_far(address: str) -> bool:
+    """Whether it is a name, or an address beyond our own network."""
+    try:
+        return not is_local(parse(address)[0])
+    except ValueError:
+        return bool(named(address))
+
+
 def own_hosts() -> set[Host]:
     return {interface.ip for interface in _interfaces()}
 

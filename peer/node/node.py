@@ -121,6 +121,12 @@ class Node:
             *(address for plan in plans if plan.edge == peer for address in plan.edge_addresses),
         ]
 
+    def vouched(self, peer: bytes) -> Sequence[str]:
+        """An edge's addresses from our user, the log or our invite. These alone may be public."""
+        group, doors = self.group, list(self.doors)[1:]  # the first is the keeper
+        invited = peer in doors and peer not in group.members and peer not in group.former
+        return self.edges.get(peer) or (self.state.notes.hints[peer] if invited else ())
+
     # Leading
 
     async def lead(self, role: Inquiry[Any], patience: float) -> None:
@@ -144,11 +150,15 @@ class Node:
             self.state.random(32), self.group.id, asked, self.courier, self._introduce
         )
         linked = set(filter(self.transport.linked, asked))
+        located = self.state.mailbox.latest(Kind.LOCATION)
         with trio.move_on_after(_LONGEST_CALL * patience):
             await self.lead(call, patience)
             # Sleep or a move may cut a link unnoticed, so silence on an old one proves nothing.
-            if doubtful := linked & call.silent:
-                for peer in doubtful:
+            # Nor does silence at an old address, if another has just brought us the new one.
+            latest = self.state.mailbox.latest(Kind.LOCATION)
+            moved = {peer for peer in call.silent if latest.get(peer) != located.get(peer)}
+            if doubtful := (linked & call.silent) | moved:
+                for peer in doubtful & linked:
                     self.transport.drop(peer)
                 await trio.sleep(_LINGER * patience)  # or their end would pass for silence
                 call.again(doubtful)

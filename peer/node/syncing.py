@@ -56,7 +56,7 @@ class Syncer:
                 await trio.sleep(_GATHER)
                 self._stirred = trio.Event()
                 self.work()
-                with self._survived():
+                with self.survived():
                     if self._is_behind():
                         self._behind.set()
 
@@ -73,7 +73,7 @@ class Syncer:
         node, state = self.node, self._state
         self._call_at = math.inf
         if self._caught_up:
-            with self._survived():
+            with self.survived():
                 self._do_duties(patient)
         self._announce()
         made, state.outbox = state.outbox, []
@@ -164,7 +164,7 @@ class Syncer:
         self._tell(done.troubles)
 
     @contextmanager
-    def _survived(self) -> Iterator[None]:
+    def survived(self) -> Iterator[None]:
         """A node that cannot do its own part still carries the others' mail."""
         try:
             yield
@@ -219,7 +219,7 @@ class Syncer:
     def _locate(self) -> None:
         state, location = self._state, Location(tuple(self.node.transport.addresses))
         member = state.id in state.group.members
-        with self._survived():
+        with self.survived():
             if member and location != state.said(Kind.LOCATION, state.id, Location):
                 state.publish(Kind.LOCATION, location, self.node.outside.clock())
 

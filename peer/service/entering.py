@@ -15,8 +15,8 @@ from peer.group.state import State
 from peer.service.replies import InviteNeeded
 from peer.service.requests import Event, Join, Online, Said, Sync
 from ppmars.errors import Failure
-from ppmars_transport import Transport
 from ppmars_transport.discovery import Discovery
+from ppmars_transport.libp2p import Libp2pTransport
 from protocol import limits, names
 from protocol.group import invite
 from protocol.group.entries import Member
@@ -30,7 +30,7 @@ async def enter(
     request: Join | Sync,
     folder: Path,
     identity: Identity,
-    transport: Transport,
+    transport: Libp2pTransport,
     found: Discovery,
     emit: Callable[[Event], None],
 ) -> State | None:
@@ -38,14 +38,17 @@ async def enter(
     pending = applying.load(folder)
     if request.network.discover and not (isinstance(request, Join) and request.found):
         with trio.move_on_after(LOOK_AROUND):
-            await found.run()
+            await found.run(transport)
     if isinstance(request, Join) and request.invite:
         pending = _application(request, request.invite, identity, pending)
     if not pending:
         return _found(request, folder, identity, found) if isinstance(request, Join) else None
 
     offer = invite.parse(pending.invite)
-    sighted = {**found.edges(), offer.keeper: found.named(offer.group), **request.network.edges}
+    given = request.network.edges
+    sighted = {door: [*given.get(door, ()), *found.addresses(door)] for door in offer.doors}
+    edges = {door: [*given.get(door, ()), *at] for door, at in offer.doors.items()}
+    transport.vouched = lambda door: () if door == offer.keeper else edges.get(door, ())
     told = False
     while True:
         waits = (stored := applying.load(folder)) and stored.application == pending.application
@@ -88,7 +91,7 @@ def _application(request: Join, code: str, identity: Identity, pending: Pending 
 
 
 def _found(request: Join, folder: Path, identity: Identity, found: Discovery) -> State:
-    if found.named(request.group):
+    if found.has_group(request.group):
         raise InviteNeeded(
             f"A group called {request.group} is already on this network. Ask its keeper for an "
             "invite and add --invite CODE, or found another with --found."

@@ -8,12 +8,14 @@ import shutil
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 
 import trio
 
 from peer.group import applying, folders, past
 from peer.group.device import Device
 from peer.group.state import State
+from peer.node import following
 from peer.node.environment import Environment
 from peer.node.node import Node
 from peer.node.syncing import Syncer
@@ -22,17 +24,24 @@ from peer.service.requests import ChooseEdges, Founded, GroupStatus, Join, Leave
 from peer.service.session import Emit, Session
 from ppmars import storage
 from ppmars.errors import Failure
-from ppmars_transport import discovery
+from ppmars_transport import beacons
 from ppmars_transport.discovery import Discovery
-from ppmars_transport.libp2p import open_dialler, open_transport
+from ppmars_transport.forwarding import Forwarding
+from ppmars_transport.libp2p import Libp2pTransport, open_dialler, open_transport
 from protocol import names
 from protocol.group import invite
+from protocol.mail.rollcall import RollCaller
 
 _LOOK_FOR_EDGES = 2.0
 
 _ALONE = (
     "Nobody else could be reached. With no edge, two members must be online at once: "
     "leave `peer join` running while the others run `peer sync`."
+)
+_APART = (
+    "Nobody answers at its last address, and --no-discovery keeps us from looking further. If "
+    "addresses or ports have changed, give the edge's new one with --edge, or the keeper's with "
+    "`peer join --invite CODE` and a new invite."
 )
 
 
@@ -50,7 +59,7 @@ async def visit(request: Sync, emit: Emit) -> GroupStatus:
             heard = await session.last_visit()
         if session.syncer.removed.is_set():
             raise actions.removed(request.group)
-        await session.report(heard, emit)
+        await _report(request, session, heard, emit)
         session.offer_edges(emit)
         if heard.silent and not (heard.present or session.node.edges):
             emit(Said(_ALONE))
@@ -63,10 +72,11 @@ async def call(request: Leave | ChooseEdges, state: State, emit: Emit) -> object
         open_dialler(state.identity, actions.addresses(state)) as transport,
         trio.open_nursery() as nursery,
     ):
-        syncer = Syncer(Node(state, Device(storage.home()), transport, Environment()))
+        syncer = Syncer(_node(state, transport, Environment(), nursery))
         await nursery.start(syncer.run)
+        await following.dial_far_edges(syncer.node)
         await syncer.visit()
-        session = Session(request.group, syncer, Discovery(list))
+        session = Session(request.group, syncer, Discovery())
         result = await session.perform(request, emit)
         nursery.cancel_scope.cancel()
     return result
@@ -89,7 +99,7 @@ async def stay(request: Join, emit: Emit, serving: Callable[[Session | None], No
             for text in _ignored(request, state):
                 emit(Said(text))
             nursery.start_soon(session.syncer.tend)
-            nursery.start_soon(_look_about, session, emit)
+            nursery.start_soon(_look_about, request, session, emit)
             await removed.wait()
             if session.leaving:
                 await trio.sleep_forever()  # `peer leave` ends the session, once it has its answer
@@ -115,7 +125,7 @@ async def _opened(request: Join | Sync, emit: Emit) -> AsyncIterator[Session | N
         open_transport(identity, network.listen, state.notes.port if state else 0) as transport,
         trio.open_nursery() as nursery,
     ):
-        found = Discovery(lambda: transport.addresses)
+        found = Discovery()
         state = state or await entering.enter(request, folder, identity, transport, found, emit)
         if not state:
             yield None
@@ -123,24 +133,46 @@ async def _opened(request: Join | Sync, emit: Emit) -> AsyncIterator[Session | N
         if state.notes.port != transport.port:
             state.note(port=transport.port)
         applying.clear(folder)
-        group = state.group.id
         outside = Environment(
             network.edges,
-            lambda peer: [*found.addresses(group, peer), *doors.get(peer, ())],
+            lambda peer: [*found.addresses(peer), *doors.get(peer, ())],
             lambda text: emit(Said(text)),
         )
-        syncer = Syncer(Node(state, Device(storage.home()), transport, outside))
+        syncer = Syncer(_node(state, transport, outside, nursery))
         await nursery.start(syncer.run)
         if network.discover:
-            nursery.start_soon(found.run, discovery.member_beacon(state.id, group, request.group))
+            beacon = beacons.of_member(state.id, partial(_invites_to, state, request.group))
+            nursery.start_soon(found.run, transport, beacon)
+        await following.dial_far_edges(syncer.node)
         session = Session(request.group, syncer, found)
         chooses = state.is_keeper and network.edges
         if chooses or isinstance(request, Join):
             await syncer.visit()
         if chooses and state.is_keeper:  # unless the others have just told us otherwise
             await session.choose_edges(ChooseEdges(request.group, network.edges), emit)
+        if isinstance(request, Join):
+            nursery.start_soon(following.follow, syncer, transport.moves)
         yield session
         nursery.cancel_scope.cancel()
+
+
+def _node(
+    state: State, direct: Libp2pTransport, outside: Environment, nursery: trio.Nursery
+) -> Node:
+    def edges() -> dict[bytes, Sequence[str]]:
+        return {edge: node.addresses(edge) for edge in node.edges}
+
+    transport = Forwarding(
+        direct, state.identity, state.group.id, lambda: state.group.members, edges, nursery
+    )
+    node = Node(state, Device(storage.home()), transport, outside)
+    direct.vouched = node.vouched
+    return node
+
+
+def _invites_to(state: State, group: str) -> str | None:
+    awaits = any(expiry > time.time() for expiry in state.notes.invites.values())
+    return group if awaits else None
 
 
 def _doors(request: Join | Sync, state: State | None) -> Mapping[bytes, Sequence[str]]:
@@ -165,9 +197,16 @@ def _ignored(request: Join, state: State) -> list[str]:
     return said
 
 
-async def _look_about(session: Session, emit: Emit) -> None:
+async def _report(request: Join | Sync, session: Session, heard: RollCaller, emit: Emit) -> None:
+    await session.report(heard, emit)
+    answered = heard.present or heard.causes.keys() - heard.silent
+    if heard.silent and not (answered or request.network.discover):
+        emit(Said(_APART))
+
+
+async def _look_about(request: Join, session: Session, emit: Emit) -> None:
     await trio.sleep(entering.LOOK_AROUND)
-    await session.report(await session.syncer.visit(), emit)
+    await _report(request, session, await session.syncer.visit(), emit)
     while True:
         session.offer_edges(emit)
         await trio.sleep(_LOOK_FOR_EDGES)

@@ -22,8 +22,10 @@ zeroconf.ServiceBrowser(mdns, kind, [lambda name, **_: names.add(name)])
 deadline = time.monotonic() + 30
 while len(names) < int(sys.argv[1]) and time.monotonic() < deadline:
     time.sleep(0.05)
-records = [mdns.get_service_info(kind, name) for name in list(names)]
-print(json.dumps([[r.name, r.server, *r.decoded_properties.values()] for r in records if r]))
+records = [zeroconf.ServiceInfo(kind, name) for name in list(names)]
+for record in records:
+    record.request(mdns, 300)  # a member's has no address, so zeroconf never thinks it whole
+print(json.dumps([[r.name, r.server, *r.decoded_properties.values()] for r in records]))
 """
 
 
@@ -96,7 +98,7 @@ def test_no_address_is_needed_and_partitions_and_moves_heal(lab):
     words = [word for record in before for word in record]
     assert len(before) == len(MEMBERS)
     assert not [id for id in ids if id.lower() in " ".join(words).lower()]
-    assert len({record[-1] for record in before}) > 1  # the tag of the group's name is salted
+    assert sorted(map(len, before)) == [3, 3, 3, 3, 4]  # the keeper's alone has the group's tag
 
     for host in ("eve", "edge"):
         ip("switch", f"link set to-{host} master island")

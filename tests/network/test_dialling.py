@@ -7,10 +7,15 @@ from types import SimpleNamespace
 
 import pytest
 import trio
+from groups import cluster
 
 from ppmars_transport import lan, moves
 from ppmars_transport.libp2p import open_transport
+from ppmars_transport.options import edge_at
+from protocol import names
+from protocol.group import invite
 from sharing.keys import Identity
+from simulation.harness.life import EDGE
 
 
 @pytest.fixture
@@ -77,3 +82,37 @@ async def test_a_sleep_counts_as_a_move(pair, monkeypatch):
     monkeypatch.setattr(moves, "time", SimpleNamespace(time=lambda: time.time() + 60))
     with trio.fail_after(5):
         await moved.wait()
+
+
+@pytest.mark.parametrize(
+    ("address", "refusal"),
+    [
+        ("/ip4/11.0.0.1/tcp/4747", None),
+        ("/dns4/ec2-203-0-113-25.eu-central-1.compute.example.org/tcp/4747", None),
+        ("/dns/edge.example.org/tcp/0", "port 0"),
+        ("/dns/edge.example.org/tcp/65536", "expected"),
+        ("/dns/edge example/tcp/4747", "expected"),
+        ("edge.example.org:4747", "expected"),
+        ("/ip4/0.0.0.0/tcp/4747", "neither public nor"),
+        ("/dns/" + "a." * 60 + "org/tcp/4747", "at most 128"),
+    ],
+)
+def test_an_edges_address_is_refused_unless_it_fits_an_invite_and_can_be_dialled(address, refusal):
+    id = Identity().id
+    if refusal:
+        with pytest.raises(ValueError, match=refusal):
+            edge_at(names.whole_address(address, id))
+    else:
+        edges = edge_at(names.whole_address(address, id))
+        code = invite.Invite.of("club", Identity().id, [], edges, bytes(16)).code
+        assert invite.parse(code).doors[id] == [address]
+
+
+async def test_a_node_vouches_for_its_edges_and_for_no_member(autojump_clock):
+    async with cluster(4) as group:
+        node, given = group.node("ben"), Identity().id
+        node.outside.edges = {given: ["/dns/edge.test/tcp/1"]}
+        node.outside.sighted = lambda _: ["/ip4/11.0.0.9/tcp/1"]
+        node.state.note(hints=dict.fromkeys(node.group.members, ("/ip4/11.0.0.9/tcp/1",)))
+        vouched = [list(node.vouched(id)) for id in (given, group.id(EDGE), group.id("cat"))]
+        assert vouched == [["/dns/edge.test/tcp/1"], ["/memory"], []]
