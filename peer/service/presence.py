@@ -12,7 +12,7 @@ from functools import partial
 
 import trio
 
-from peer.group import applying, folders, past
+from peer.group import applying, folders, invites, past
 from peer.group.device import Device
 from peer.group.state import State
 from peer.node import following
@@ -171,8 +171,7 @@ def _node(
 
 
 def _invites_to(state: State, group: str) -> str | None:
-    awaits = any(expiry > time.time() for expiry in state.notes.invites.values())
-    return group if awaits else None
+    return group if invites.unspent(state, time.time()) else None
 
 
 def _doors(request: Join | Sync, state: State | None) -> Mapping[bytes, Sequence[str]]:

@@ -6,6 +6,10 @@ import sys
 from ipaddress import IPv4Address
 from pathlib import Path
 
+from groups import USAGE, cluster
+
+from peer.group import keeper
+from peer.service.presence import _invites_to
 from ppmars_transport import beacons
 from sharing.keys import Identity
 
@@ -54,3 +58,14 @@ def test_a_stranger_cannot_offer_an_edge_beyond_the_lan_or_break_a_reader():
     for properties in {"at": None}, {"at": "zz"}, {"at": "00"}, {"role": "edge"}:
         odd = beacons.Beacon("Ω-2", properties)
         assert (odd.edge, odd.addresses(id), odd.invites_to("club")) == (None, [], False)
+
+
+async def test_the_groups_name_is_tagged_only_while_an_invite_is_unused(autojump_clock):
+    async with cluster(4) as group:
+        await group.join("eve", USAGE["eve"])
+        assert _invites_to(group.states["ann"], "club") is None
+        keeper.make_invite(group.states["ann"], [], group.now())
+        assert [_invites_to(group.states[name], "club") for name in ("ann", "ben")] == [
+            "club",
+            None,
+        ]
