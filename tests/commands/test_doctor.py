@@ -18,7 +18,7 @@ from protocol.limits import DAY, Pace
 
 
 async def details(group, name, check):
-    session = Session("club", group.syncer(name), Discovery(list))
+    session = Session("club", group.syncer(name), Discovery())
     snapshot = await session.perform(GetSnapshot("club"), print)
     return [(f.status, f.detail) for f in doctor._online(snapshot) if f.check == check]
 
