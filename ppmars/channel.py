@@ -27,8 +27,8 @@ CHALLENGE_BYTES = PROOF_BYTES = 32
 PATIENCE = 10.0
 """How long an end may take to prove itself, or to take a frame."""
 
+FROZEN = "Your node does not answer. Check the terminal of `peer join`, or run `peer stop`."
 _AT_ONCE = 0.2
-_FROZEN = "Your node does not answer. Check the terminal in which `peer join` runs."
 
 
 class NotRunning(Failure):
@@ -81,7 +81,7 @@ class Line:
             with suppress(ConnectionError):
                 self._socket.sendall(framed(frame))
         except TimeoutError:
-            raise Failure(_FROZEN) from None
+            raise Failure(FROZEN) from None
 
     def receive(self, timeout: float | None, most: int = FRAME_BYTES) -> bytes | None:
         """The next frame, or None at the end. After a TimeoutError the line is still good."""
@@ -122,9 +122,9 @@ def connect(home: Path) -> Iterator[Line]:
             yield line
             return
     else:
-        raise Failure(_FROZEN)
+        raise Failure(FROZEN)
     raise NotRunning(
-        "Your node is not running. Start `peer join` in another terminal, and leave it running."
+        "Your node is not running. Run `peer start`, or leave `peer join` running in a terminal."
     )
 
 

@@ -17,6 +17,8 @@ main = Commands(
         "forget": "peer.cli.importing:forget",
         "join": "peer.cli.join:join",
         "sync": "peer.cli.join:sync",
+        "start": "peer.cli.background:start",
+        "stop": "peer.cli.background:stop",
         "status": "peer.cli.poll:status",
         "recommend": "peer.cli.recommend:recommend",
         "told": "peer.cli.poll:told",

@@ -1,29 +1,28 @@
 """`peer join` and `peer sync`: the two ways of going online."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from peer.cli import consent
-from peer.cli.presenting import for_each_group, invitation, say_how_to_invite
+from peer.cli import background, consent
+from peer.cli.presenting import (
+    edge_option,
+    for_each_group,
+    invitation,
+    say_how_to_invite,
+    yes_option,
+)
 from peer.service.api import Api
 from ppmars import system
 from ppmars.console import json_option, print_json, say
 from ppmars.errors import unwrapped
-from ppmars_transport.options import discovery_option, edge_at, listen_option, whole_address
+from ppmars_transport.options import discovery_option, edge_at, listen_option
 from protocol import limits, names
 
 if TYPE_CHECKING:
     from peer.service.requests import Edges, Event, GroupStatus
-
-edge_option = click.option(
-    "--edge",
-    metavar="MULTIADDR",
-    callback=whole_address,
-    help="The edge to use. The keeper's becomes the group's.",
-)
-yes_option = click.option("--yes", is_flag=True, help="Do not ask before first taking part.")
 
 
 def _name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -81,7 +80,15 @@ def join(
         consent.ask(api, "Go online?")
 
     request = Join(group, Network(listen, not no_discovery, edge), name, code, threshold, found)
-    listener = _Listener(api, group, as_json)
+    if not invite and (address := background.address_in(api, group, request.network)):
+        if as_json:
+            print_json({"event": "online", "address": address})
+        say(f"The background node already keeps {group} online, at {address}")
+        say("Nothing need stay open. Run `peer recommend`, or `peer stop` to go offline.")
+        return
+
+    offer = partial(background.offer, api, request.network, may_ask=not (yes or as_json))
+    listener = _Listener(api, group, as_json, offer, not (invite or group in api.groups.names()))
     try:
         with unwrapped():
             run_until_signal(partial(api.groups.stay_online, request, listener))
@@ -91,7 +98,7 @@ def join(
         say(str(taken))
         pasted = parse(click.prompt("Invite", err=True).rpartition("--invite")[2])
         request = structs.replace(request, group=pasted.group, invite=pasted.code)
-        listener = _Listener(api, pasted.group, as_json)
+        listener = _Listener(api, pasted.group, as_json, offer)
         run_until_signal(partial(api.groups.stay_online, request, listener))
 
 
@@ -131,7 +138,16 @@ def sync(
 
 
 class _Listener:
-    def __init__(self, api: Api, group: str, as_json: bool) -> None:
+    def __init__(
+        self,
+        api: Api,
+        group: str,
+        as_json: bool,
+        settled: Callable[[], None] = lambda: None,
+        founding: bool = False,
+    ) -> None:
+        """`settled` is called once, when we are online and a founder has its invite."""
+        self._settled, self._founding = settled, founding
         self._api, self._group, self._as_json = api, group, as_json
         self._address: str | None = None
 
@@ -140,11 +156,15 @@ class _Listener:
 
         match event:
             case requests.Online():
+                is_first = not self._address
                 self._online(event.address, event.admitted)
+                if is_first and not self._founding:
+                    self._settled()
             case requests.Founded():
                 say(f"You founded {self._group}. This line lets one friend in:")
                 click.echo(invitation(self._group, event.invitation.invite), err=self._as_json)
                 say_how_to_invite(event.invitation)
+                self._settled()
             case requests.Said():
                 say(event.text)
             case requests.EdgeFound():

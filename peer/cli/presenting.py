@@ -10,6 +10,7 @@ from peer.service.api import Api
 from ppmars import system
 from ppmars.console import print_json, printable, say
 from ppmars.errors import Failure
+from ppmars_transport.options import whole_address
 
 if TYPE_CHECKING:
     from peer.service.requests import Event, GroupStatus, Invitation
@@ -17,6 +18,13 @@ if TYPE_CHECKING:
     from peer.usage.overview import WhyHidden
 
 group_option = click.option("--group", help="Needed only if you are in several groups.")
+edge_option = click.option(
+    "--edge",
+    metavar="MULTIADDR",
+    callback=whole_address,
+    help="The edge to use. The keeper's becomes the group's.",
+)
+yes_option = click.option("--yes", is_flag=True, help="Do not ask before first taking part.")
 
 NOTHING_YET = "No usage is imported yet. Run `peer scan`, `peer import FILE` or `peer add APP`."
 
@@ -72,7 +80,7 @@ def invitation(group: str, code: str) -> str:
 
 
 def say_how_to_invite(made: "Invitation") -> None:
-    away = "You need not be online then." if made.names_edge else "Your `peer join` must run then."
+    away = "You need not be online then." if made.names_edge else "Your node must be running then."
     say(f"It must be pasted within a week. {away} `peer invite` makes more.")
 
 

@@ -15,6 +15,8 @@ MAIL = "mail"
 APPLICATION = "application.json"
 ATTENDED = "online"
 """Its lock is held by whoever keeps the group online, whichever process is the node."""
+SERVED = "served"
+"""Likewise, by the background node."""
 
 PATIENCE = 90.0
 """How long a visit or a command may hold a group."""
@@ -54,6 +56,11 @@ def joined() -> list[str]:
 
 def applying(name: str) -> bool:
     return (folder(name) / APPLICATION).exists() and not (folder(name) / STATE).exists()
+
+
+def leaving() -> Path:
+    """Its lock is held from the start of a `peer leave` until the group's folder is gone."""
+    return storage.home() / "leaving"
 
 
 @contextmanager

@@ -109,7 +109,7 @@ def _not_yet(group: str) -> Failure:
 def not_running(group: str) -> NotRunning:
     return NotRunning(
         f"Your node is not running. Start `peer join --group {system.quote(group)}` "
-        "in another terminal, and leave it running."
+        "in another terminal and leave it running, or run `peer start`."
     )
 
 

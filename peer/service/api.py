@@ -16,6 +16,7 @@ from peer.recommending.permissions import AVOIDED
 from ppmars import storage
 
 if TYPE_CHECKING:
+    from peer.service.background import Background
     from peer.service.backup import BackedUp, Restored
     from peer.service.doctor import Finding
     from peer.service.groups import Groups
@@ -38,6 +39,12 @@ class Api:
         from peer.service.groups import Groups
 
         return Groups(self.home)
+
+    @cached_property
+    def background(self) -> "Background":
+        from peer.service.background import Background
+
+        return Background(self.home)
 
     def scan(
         self, *, only: Sequence[str] = (), skip: Sequence[str] = (), shell: bool = False

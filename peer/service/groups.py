@@ -57,18 +57,33 @@ class Groups:
 
     def is_online(self, group: str) -> bool:
         """Also in the moment in which one `peer join` takes over from another as the node."""
+        return self.is_attended(group) or self.is_served(group)
+
+    def is_attended(self, group: str) -> bool:
+        """By a `peer join`."""
         return storage.is_locked(folders.folder(group) / folders.ATTENDED)
+
+    def is_served(self, group: str) -> bool:
+        """By the background node."""
+        return storage.is_locked(folders.folder(group) / folders.SERVED)
 
     def ask(self, request: Request[R], listener: Listener = lambda _: None) -> R:
         """Any request but `Join`."""
-        result = cast(R, self._carry_out(request, listener))
-        if isinstance(request, Leave):
+        if not isinstance(request, Leave):
+            return cast(R, self._carry_out(request, listener))
+        with storage.locked(folders.leaving()):
+            result = cast(R, self._carry_out(request, listener))
             folder = folders.folder(request.group)
             with storage.locked(folder / folders.STATE), suppress(storage.Damaged):
                 if state := State.load(folder):
                     past.keep(state)
             storage.remove_folder(folder, folder / folders.STATE)
         return result
+
+    def serve(self, request: Join, listener: Listener) -> None:
+        """As the background node: until the group is left, or a terminal takes it over."""
+        with storage.locked(folders.folder(request.group) / folders.SERVED):
+            self._through_node(request, listener, None)
 
     async def stay_online(self, request: Join, listener: Listener) -> None:
         """Until cancelled, or the group is left. If this home has no node, this process is it.
@@ -153,5 +168,5 @@ class Groups:
                         case Event():
                             listener(reply)
             except TimeoutError:
-                raise Failure("Your node stopped answering. Check its terminal.") from None
+                raise Failure(channel.FROZEN) from None
         raise NodeEnded("Your node stopped. See `peer status` for whether this took effect.")

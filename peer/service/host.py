@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,6 +18,7 @@ from peer.service import actions, presence, replies, scanning
 from peer.service.requests import ChooseEdges, GroupStatus, Join, Leave, Request, Said, Sync
 from peer.service.session import Emit, Session
 from peer.usage import profile
+from ppmars import storage
 from ppmars.errors import Failure, unwrapped
 from ppmars_transport import local
 from ppmars_transport.local import AsyncLine
@@ -31,6 +32,7 @@ _HEARTBEAT = 3.0
 
 @dataclass
 class _Group:
+    gives_way: bool
     stop: trio.CancelScope = field(default_factory=trio.CancelScope)
     session: Session | None = None
     """None until it has been admitted, and has caught up."""
@@ -44,16 +46,31 @@ class Host:
     async def run(self, request: Join, emit: Emit) -> None:
         """Serve for as long as this group stays online. Another `peer join` then takes over."""
         async with trio.open_nursery() as nursery:
-            await nursery.start(local.serve, self._home, self._answer)
-            nursery.start_soon(self._refresh, emit)
+            await nursery.start(self.serve, emit)
             await self._hold(request, emit)
             await trio.sleep(0.1)  # for the answer to `peer leave`
             nursery.cancel_scope.cancel()
 
+    async def serve(self, emit: Emit, task_status: Any = trio.TASK_STATUS_IGNORED) -> None:
+        """Until cancelled, whichever groups are online. `storage.Busy` if the home has a host."""
+        async with trio.open_nursery() as nursery:
+            await nursery.start(local.serve, self._home, self._answer)
+            task_status.started()
+            await self._refresh(emit)
+
     async def _hold(self, request: Join, emit: Emit) -> None:
         name = request.group
-        async with _locked(name):  # also waits for a caller who has gone to be let go of
-            held = self._groups[name] = _Group()
+
+        def make_way() -> None:
+            if (other := self._groups.get(name)) and other.gives_way:
+                other.stop.cancel()
+
+        async with _locked(name, make_way):  # also waits for a caller who has gone to be let go of
+            if request.background and (
+                storage.is_locked(folders.leaving()) or name not in folders.joined()
+            ):
+                return
+            held = self._groups[name] = _Group(request.background)
             try:
                 with held.stop:
                     await presence.stay(request, emit, partial(setattr, held, "session"))
@@ -108,7 +125,7 @@ class Host:
             return replies.Error(str(error), type(error).__name__)
         except Exception as error:
             log.exception("a command failed")
-            return replies.Error(f"The node hit a fault ({error!r}). See its terminal.")
+            return replies.Error(f"The node hit a fault ({error!r}). See its terminal or log.")
         return replies.Result(msgspec.Raw(replies.encode(result)))
 
     async def _refresh(self, emit: Emit) -> None:
@@ -144,7 +161,7 @@ async def _refresh_usage(home: Path, emit: Emit) -> None:
 
 
 @asynccontextmanager
-async def _locked(group: str) -> AsyncIterator[None]:
+async def _locked(group: str, waiting: Callable[[], None]) -> AsyncIterator[None]:
     """A command or a visit may hold the group for a while."""
     deadline = trio.current_time() + folders.PATIENCE
     with ExitStack() as stack:
@@ -152,5 +169,6 @@ async def _locked(group: str) -> AsyncIterator[None]:
             stack.close()
             if trio.current_time() > deadline:
                 raise folders.busy(group)
+            waiting()
             await trio.sleep(0.1)
         yield

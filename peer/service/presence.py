@@ -36,7 +36,7 @@ _LOOK_FOR_EDGES = 2.0
 
 _ALONE = (
     "Nobody else could be reached. With no edge, two members must be online at once: "
-    "leave `peer join` running while the others run `peer sync`."
+    "run `peer start`, or leave `peer join` running, while the others run `peer sync`."
 )
 _APART = (
     "Nobody answers at its last address, and --no-discovery keeps us from looking further. If "
@@ -145,7 +145,8 @@ async def _opened(request: Join | Sync, emit: Emit) -> AsyncIterator[Session | N
             nursery.start_soon(found.run, transport, beacon)
         await following.dial_far_edges(syncer.node)
         session = Session(request.group, syncer, found)
-        chooses = state.is_keeper and network.edges
+        unattended = isinstance(request, Join) and request.background
+        chooses = state.is_keeper and network.edges and not unattended
         if chooses or isinstance(request, Join):
             await syncer.visit()
         if chooses and state.is_keeper:  # unless the others have just told us otherwise

@@ -162,6 +162,8 @@ class Join(Request[None], frozen=True):
     threshold: int | None = None
     found: bool = False
     """Found the group even if one of its name is on the network."""
+    background: bool = False
+    """It founds nothing, chooses no edge, and gives way to any other `Join`."""
 
 
 class Sync(Request[GroupStatus], frozen=True):

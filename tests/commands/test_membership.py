@@ -145,7 +145,7 @@ def test_the_keeper_chooses_the_edge_for_all(six):
     six.peer("ben", "sync", "--edge", old, *LOOPBACK)
     assert six.state("ben").group.edges == six.state("ann").group.edges
     six.peer("ann", "edge", "--none")
-    assert "Your `peer join` must run then" in six.text("ann", "invite")
+    assert "Your node must be running then" in six.text("ann", "invite")
 
 
 def test_a_group_is_the_same_however_its_name_is_typed(six):
