@@ -11,7 +11,7 @@ PROMISES = (
     "Each app that takes part becomes one vote, mixed with about 80 random decoy votes.",
     "Your ballot is split among several members. None of them alone can read it, nor can an edge.",
     "The group sees only totals, and only for apps with two or more votes.",
-    "Even if all the others collude, they cannot prove that you use an app.",
+    "If others collude, they may become nearly sure that you use an app, but cannot prove it.",
     "A hidden app stays home. A vote that has been sent cannot be taken back.",
 )
 

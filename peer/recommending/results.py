@@ -13,7 +13,6 @@ from peer.group import tips, voter
 from peer.group.device import Device
 from peer.group.state import State
 from peer.recommending import permissions, preference, ranking
-from ppmars.errors import Failure
 from protocol import names
 from protocol.group.cards import Tip
 from protocol.limits import HASHED
@@ -81,14 +80,6 @@ def wish(state: State) -> None:
     """The first term starts once someone has asked for a list."""
     if not (state.notes.wish or state.group.length):
         state.note(wish=True)
-
-
-def require_usage(device: Device) -> None:
-    if not device.profile().trust:
-        raise Failure(
-            "No usage is imported, or all of it is hidden. Run `peer scan`, `peer import FILE` "
-            "or `peer add APP`, and see `peer profile`."
-        )
 
 
 def worth_a_tip(state: State, device: Device) -> list[str]:

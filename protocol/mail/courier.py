@@ -95,7 +95,7 @@ class Courier:
                 self.traffic[sender] += len(slips)
                 return [(sender, Post(self._group, self._mailbox.read(s.hash))) for s in slips]
             case Post():
-                return self._take(sender, message.parcel)
+                return self._take(sender, message.parcel, now)
 
     def lodge(self, newcomer: bytes, request: Apply) -> list[Send]:
         slip = self._checked(request.application)
@@ -152,13 +152,14 @@ class Courier:
         self.traffic[sender] += 1
         return [(sender, Want(self._group, tuple(slip.hash for slip in slips)))]
 
-    def _take(self, sender: bytes, signed: Signed) -> list[Send]:
+    def _take(self, sender: bytes, signed: Signed, now: float) -> list[Send]:
         sends = []
-        if signed.hash not in self._mailbox and self._welcome(
-            sender, slip := self._checked(signed)
-        ):
+        slip = None if signed.hash in self._mailbox else self._checked(signed)
+        if slip and self._welcome(sender, slip):
+            # If the disk is full, this stays, and the parcel is not fetched again at once.
+            self._awaited[slip.hash] = sender, now + self._patience
             sends = self._keep(sender, slip, signed)
-        self._awaited.pop(signed.hash, None)  # last, or a full disk would fetch it again at once
+        self._awaited.pop(signed.hash, None)
         return sends
 
     def _keep(self, sender: bytes, slip: Slip, signed: Signed) -> list[Send]:

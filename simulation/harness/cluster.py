@@ -157,7 +157,6 @@ class Cluster:
         requester, token = self.requester(name), party.set(name)
         state, device = self.states[name], self.devices[name]
         try:
-            results.require_usage(device)
             live = await requester.ask(model, progress=progress)
             result = actions.recommend(
                 Recommend(_GROUP, top, model), state, device, live, self.now()
