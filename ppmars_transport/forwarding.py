@@ -147,8 +147,10 @@ class Forwarding:
             return
         with suppress(BadMessage):
             if peer in self._members() and is_call(message):
-                # When two call each other at once, the lower id's call stands.
-                if not (route and route.circuit.is_calling and self.id < peer):
+                # When two call each other, the lower id's call stands. It may have come too early.
+                if route and route.circuit.is_calling and self.id < peer:
+                    self._post(route.edge, route.circuit.call())
+                else:
                     answer = (circuit := self._new(peer)).answer(message)
                     self._forget(peer)
                     self._routes[peer] = _Route(edge, circuit, self._direct.linked(peer))

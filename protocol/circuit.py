@@ -80,6 +80,8 @@ class Circuit:
         """Also gives the frame that this completes, if it does."""
         if not self._keys:
             return None, [self._agree(content)]
+        if isinstance(content, Signed) and not self.is_open:  # the caller said it twice
+            return None, []
         plain = isinstance(content, bytes) and self._keys.unlock(content)
         if not plain:
             raise BadMessage("a piece is forged or out of order")

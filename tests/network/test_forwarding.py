@@ -130,6 +130,20 @@ async def test_both_may_call_at_once_and_more_than_once(three, autojump_clock):
     await talk(ann, ben)
 
 
+@pytest.mark.parametrize("first", [min, max])
+async def test_a_call_that_went_unheard_does_not_block_the_others(three, autojump_clock, first):
+    world, *both = three
+    early = first(both, key=lambda member: member.id)
+    [late] = set(both) - {early}
+    late.direct.frozen = True
+    world.nursery.start_soon(early.connect, late.id, AT)
+    await trio.sleep(1)
+    late.direct.frozen = False
+    with trio.fail_after(Pace.patience / 4):
+        assert await late.connect(early.id, AT)
+    await talk(late, early)
+
+
 @pytest.mark.parametrize("how", ["dropped", "cut off"])
 async def test_both_hear_when_a_circuit_ends_and_can_call_again(three, autojump_clock, how):
     world, ann, ben = three
