@@ -1,5 +1,6 @@
 """The installed commands, each party in a network namespace of its own."""
 
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,8 +27,15 @@ def form(lab, *arguments):
     lab.online(keeper)
     for name in others:
         lab.join(name, "--invite", lab.peer(keeper, "invite")["invite"])
-    for name in others:
-        lab.online(name)
+    deadline = time.monotonic() + 60
+    while online(lab, "ben") != MEMBERS:  # a node is up before it is admitted
+        assert time.monotonic() < deadline, lab.log("ben")
+
+
+def online(lab, name):
+    status, out, _ = lab.run(name, "peer", "members", "--json")
+    members = [] if status else json.loads(out)["members"]
+    return sorted(member["name"] for member in members if member["online"])
 
 
 def scored(lab, name, *arguments):
@@ -56,10 +64,7 @@ def test_members_behind_two_nats_and_kept_apart_do_everything_through_the_edge(n
     assert scored(lab, "cat", "--local") == (4, "local")
 
     lab.stop("edge")
-    online = [
-        member["name"] for member in lab.peer("dan", "members")["members"] if member["online"]
-    ]
-    assert online == ["dan"], "there was no other way"
+    assert online(lab, "dan") == ["dan"], "there was no other way"
 
 
 def test_a_group_follows_when_every_address_changes(networks, lab):
