@@ -61,6 +61,7 @@ def reachable_at(host: Host, port: int) -> list[str]:
 
 def is_local(host: Host) -> bool:
     """A private address, or a public one on the subnet of one of our interfaces."""
+    host = getattr(host, "ipv4_mapped", None) or host
     if host.is_multicast or host.is_unspecified:
         return False
     if host.is_global or host.is_link_local:

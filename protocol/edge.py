@@ -16,7 +16,7 @@ class Edge:
         is_crowded: Callable[[bytes], bool] = lambda _: False,
     ) -> None:
         self.office, self.multiplier = office, multiplier
-        self.switchboard = Switchboard(office.serves, is_crowded)
+        self.switchboard = Switchboard(office.connects, is_crowded)
 
     @property
     def deadline(self) -> float:

@@ -67,7 +67,9 @@ def choose_edges(state: State, edges: Mapping[bytes, Sequence[str]], now: float)
     keep_log(state, now)
     chosen = {id: tuple(addresses[: limits.ADDRESSES]) for id, addresses in edges.items()}
     if chosen != state.group.edges and not state.append(ChooseEdges(tuple(chosen.items())), now):
-        raise Failure("An edge's address has at most 64 characters. Give a shorter one.")
+        raise Failure(
+            f"An edge's address has at most {limits.ADDRESS_LENGTH} characters. Shorten it."
+        )
 
 
 def hand_over(state: State, successor: bytes, now: float) -> None:

@@ -4,6 +4,7 @@ Its ballots stay in the counts. If it came back and cast them again, each vote w
 and be shown, and a fresh answer could be compared with the old.
 """
 
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -28,7 +29,12 @@ class _Past(Struct, frozen=True):
 def keep(state: State) -> None:
     """Before the group's state is deleted."""
     if (notes := state.notes).votes:
-        storage.save(_path(state.group.id), _Past(notes.votes, notes.voted_for, notes.ballots))
+        now = _Past(notes.votes, notes.voted_for, notes.ballots)
+        with suppress(storage.Damaged):  # a restored state may know less than we do
+            if old := storage.load(_path(state.group.id), _Past):
+                votes = max(now.votes, old.votes, key=lambda v: (v.draw, v.year, len(v.answers)))
+                now = _Past(votes, old.voted_for | now.voted_for, now.ballots | old.ballots)
+        storage.save(_path(state.group.id), now)
 
 
 def resumed(group: bytes, notes: Notes) -> Notes:

@@ -45,7 +45,8 @@ def cast(state: State, device: Device, now: float) -> None:
     ballots = state.notes.ballots
     spent = [ballots[hash] for hash in carried]
     standing = [ballots[newest.hash]] if newest and newest.topic == term.hash else []
-    standing += spent if state.id in term.veterans else []
+    returned = not any(state.id in call.listing for call in state.group.calls.values())
+    standing += spent if state.id in term.veterans or returned else []
     if any((each.draw or draws_due(each.at - votes.began)) >= votes.draw for each in standing):
         return
     yeses = votes.yeses[max((each.yeses for each in spent), default=0) :]

@@ -5,6 +5,7 @@ newer. Files go in as they are, so that the usual migrations open an old backup 
 """
 
 import os
+import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,7 +31,8 @@ _LEAST_PASSPHRASE = 8
 _LARGEST_PARCEL = 256 << 10
 """Larger ones are ballots, which others hold, and which are cast again if nobody does."""
 
-_FileName = Annotated[str, Meta(pattern=r"^[0-9a-f]+(\.json)?\Z")]
+_OURS = r"^[0-9a-f]+(\.json)?\Z"
+_FileName = Annotated[str, Meta(pattern=_OURS)]
 
 
 class _Group(Struct):
@@ -68,16 +70,13 @@ def write(home: Path, file: Path, passphrase: str, *, replace: bool = False) -> 
     if file.exists() and not replace:
         raise Failure(f"{file} exists. Choose another name, or add --force to replace it.")
     store.overview(home)  # damage is reported now, not when the backup is needed
-    contents = _Contents(
-        _read(home / device.KEY),
-        _read(home / history.FILE),
-        choices.load(home),
-        _read(home / permissions.AVOIDED),
-        _read_all(home / past.FOLDER),
-        {name: _group(name) for name in folders.joined() if not folders.applying(name)},
-    )
-    if not (contents.history or contents.groups or contents.choices):
+    groups = {name: _group(name) for name in folders.joined() if not folders.applying(name)}
+    usage, chosen = _read(home / history.FILE), choices.load(home)
+    if not (usage or groups or chosen):
         raise Failure(f"{home} holds no usage and no group, so there is nothing to back up.")
+    device.Device(home).coin_key(b"")  # made now, or a restored home would draw other coins
+    key, avoided = _read(home / device.KEY), _read(home / permissions.AVOIDED)
+    contents = _Contents(key, usage, chosen, avoided, _read_all(home / past.FOLDER), groups)
     packed = zlib.compress(msgspec.msgpack.encode(contents), 1)
     storage.save_bytes(file, _HEADER + passphrases.lock(passphrase, packed, os.urandom))
     return BackedUp(str(file), list(contents.groups), bool(contents.history))
@@ -148,5 +147,5 @@ def _read(path: Path) -> bytes | None:
 
 def _read_all(folder: Path, largest: float = float("inf")) -> dict[str, bytes]:
     """A running node may delete a file meanwhile."""
-    files = ((path.name, _read(path)) for path in folder.glob("[0-9a-f]*"))
+    files = ((path.name, _read(path)) for path in folder.glob("*") if re.match(_OURS, path.name))
     return {name: content for name, content in files if content and len(content) <= largest}

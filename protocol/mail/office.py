@@ -47,6 +47,10 @@ class PostOffice:
         counter = self._counters.get(group)
         return bool(counter and all(member in counter.mailbox.rules.members for member in members))
 
+    def connects(self, group: bytes, members: Collection[bytes]) -> bool:
+        """Anyone can found a group that lists a stranger, so each must have called its roll."""
+        return self.serves(group, members) and self._counters[group].callers.keys() >= set(members)
+
     def receive(
         self, sender: bytes, message: RollCall | Offer | Want | Post, now: float
     ) -> list[Send]:

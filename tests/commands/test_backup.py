@@ -1,7 +1,12 @@
 """A lost machine: `peer backup` and `peer restore`."""
 
 import pytest
+from msgspec import structs
 
+from peer.group import past
+from peer.group.device import Device
+from peer.group.stored import Notes
+from protocol.limits import DAY
 from sharing import passphrases
 
 
@@ -90,3 +95,30 @@ def test_a_restored_keeper_undoes_nothing_and_draws_nothing_afresh(six, tmp_path
     assert members == {"ann", "ben", "cat", "dan", "eve", "gus", "hal"}
     assert six.peer("new", "told")["votes"] == votes
     assert six.has_list("new")
+
+
+def test_a_backup_from_before_the_first_vote_draws_the_same_coins(family, file):
+    family.peer("new", "restore", file)
+    assert len({Device(family.home(name)).coin_key(b"group") for name in ("ann", "new")}) == 1
+
+
+def test_a_stray_file_does_not_spoil_a_backup(family, file):
+    (family.home("ann") / "groups/hobbies/mail/desktop.ini").write_text("[.ShellClassInfo]")
+    family.peer("ann", "backup", file, "--force")
+    assert family.peer("new", "restore", file)["groups"] == ["hobbies"]
+
+
+def test_a_restore_after_leaving_forgets_no_ballot(six, tmp_path):
+    six.peer("fay", "backup", tmp_path / "fay.backup")
+    state = six.state("fay")
+    state.note(votes=structs.replace(state.notes.votes, began=state.notes.votes.began - DAY))
+    six.sync("fay")
+    later = six.state("fay").notes
+    assert len(later.ballots) == 2
+    six.peer("fay", "leave")
+    six.peer("fay", "restore", tmp_path / "fay.backup")
+    six.peer("fay", "leave")
+    with six.at_home("fay"):
+        resumed = past.resumed(state.group.id, Notes())
+    assert resumed.votes == later.votes
+    assert resumed.ballots.items() >= later.ballots.items()

@@ -3,10 +3,12 @@
 import stat
 
 import pytest
+from msgspec import structs
 
 from ppmars import system
 from ppmars.errors import Failure
 from protocol.group.invite import parse
+from protocol.limits import DAY
 from simulation.harness.lab import LOOPBACK
 
 
@@ -80,9 +82,13 @@ def test_someone_who_comes_back_has_no_vote_counted_twice(six, evicted):
     else:
         assert six.peer("gus", "leave")["told"] == 1
     six.sync("ann")
-    second = count("gus", "jo", "kit")
-    assert (first.members, second.members) == (9, 12)
+    assert count("gus", "jo", "kit") == first, "an empty ballot is no cover for two others"
     assert six.state("gus").notes.votes == votes
+    six.state("gus").note(votes=structs.replace(votes, began=votes.began - DAY))
+    six.sync("gus")
+    second = count()
+    assert (first.members, second.members) == (9, 12)
+    assert six.state("gus").notes.votes.yeses[: len(votes.yeses)] == votes.yeses
     others = {at for name in ("jo", "kit") for at in six.state(name).notes.votes.yeses}
     assert lone - others
     assert not (lone - others) & second.votes.keys()
@@ -162,7 +168,7 @@ def test_nothing_is_sent_or_stored_unless_the_user_agrees(family):
     family.peer("ann", "add", "Firefox")
     shown = family.text("ann", "join", "--group", "g", *LOOPBACK, typed="n\n", status=1)
     assert "Firefox" in shown
-    assert "cannot prove that you use an app" in shown
+    assert "cannot prove it" in shown
     assert not (family.home("ann") / "groups").exists()
 
 

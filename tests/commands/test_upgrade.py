@@ -40,14 +40,14 @@ def test_a_released_group_is_asked_once_and_then_answers(old):
     assert "Waiting for ann, the keeper, to upgrade" in old.error("ben", "recommend")
     assert "You will not vote until you agree" in old.text("ben", "sync", *LOOPBACK)
     asked = old.text("ben", "sync", *LOOPBACK, typed="n\n", status=1)
-    assert "cannot prove that you use an app" in asked
+    assert "cannot prove it" in asked
     assert "keeps 1 app of yours out" in asked
     assert "`peer unhide --unlisted`" in asked
 
     with_ann = ["--listen", "/ip4/127.77.0.1/tcp/0", "--no-discovery"]
     old.start("ann", "peer", "join", flags=with_ann)
     old.online("ann")
-    assert "cannot prove that you use an app" in old.log("ann")
+    assert "cannot prove it" in old.log("ann")
     assert "no count yet" in old.error("ann", "recommend")
     old.text("ben", "sync", *LOOPBACK)
     assert old.peer("ben", "told")["votes"] == []

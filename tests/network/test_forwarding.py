@@ -32,7 +32,7 @@ class World:
 
     def add_edge(self, serves=True):
         tap = self.direct(Identity().id)
-        office = SimpleNamespace(serves=lambda *_: serves, lost=lambda _: None)
+        office = SimpleNamespace(connects=lambda *_: serves, lost=lambda _: None)
         self.nursery.start_soon(Driver(tap, Edge(office, Multiplier(Pace()))).run)
         self.edges[tap.id] = AT
         return tap

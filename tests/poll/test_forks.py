@@ -226,8 +226,8 @@ def test_what_the_keeper_cannot_do_is_refused():
         world.hand_over(world.ann, world.ann)
     with pytest.raises(Failure, match="at most 3 edges"):
         keeper.choose_edges(state, {bytes([n]) * 32: () for n in range(4)}, world.now)
-    with pytest.raises(Failure, match="at most 64 characters"):
-        keeper.choose_edges(state, {bytes(32): ["/dns4/" + "x" * 64]}, world.now)
+    with pytest.raises(Failure, match="at most 128 characters"):
+        keeper.choose_edges(state, {bytes(32): ["/dns4/" + "x" * 128]}, world.now)
 
 
 def test_seats_of_long_ago_cannot_appoint_with_their_old_mandate():
