@@ -45,7 +45,7 @@ async def apply(
     """The new member's state, whose log is still to fetch; None if the application waits."""
     doors = {id: [*sighted.get(id, ()), *at] for id, at in invite.doors.items()}
     request, lodged = Apply(os.urandom(32), application), False
-    for reply in await _replies(transport, doors, request):
+    for reply in (replies := await _replies(transport, doors, request)):
         if isinstance(reply, Welcome) and (origin := _origin(identity, invite, reply.admission)):
             hints = {id: tuple(addresses) for id, addresses in invite.doors.items()}
             notes = past.resumed(origin.id, Notes(hints=hints)) if folder else Notes(hints=hints)
@@ -58,6 +58,11 @@ async def apply(
         lodged |= isinstance(reply, Lodged)
     if lodged:
         return None
+    if Decline(request.exchange, Reason.BROKEN) in replies:
+        raise Unreachable(
+            f"The keeper or the edge of {invite.group} cannot store your request: its disk may be "
+            "full. Tell the keeper, and try again. The invite is still good."
+        )
     where = ", ".join(address for addresses in invite.doors.values() for address in addresses)
     raise Unreachable(
         f"Cannot reach the keeper of {invite.group}, or an edge of its group, at {where}. "

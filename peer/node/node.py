@@ -201,9 +201,9 @@ class Node:
             case RollCall():
                 return self._answer(sender, message)
             case Apply():
-                self.courier.lodge(sender, message)
+                refusal = self.courier.lodge(sender, message)
                 self.on_call()
-                return [(sender, self.courier.verdict(sender, message))]
+                return refusal or [(sender, self.courier.verdict(sender, message))]
             case Propose():
                 return self.answering.propose(sender, message, now)
             case Order() if sender != self.id:

@@ -101,7 +101,10 @@ class Courier:
         slip = self._checked(request.application)
         if (slip.kind, slip.author) != (Kind.APPLICATION, newcomer):
             raise BadMessage("an application is somebody else's")
-        return self._keep(newcomer, slip, request.application)
+        try:
+            return self._keep(newcomer, slip, request.application)
+        except OSError:  # silence would read as a keeper who is away
+            return [(newcomer, Decline(request.exchange, Reason.BROKEN))]
 
     def verdict(self, newcomer: bytes, request: Apply) -> Message:
         """What has become of an application."""

@@ -1,11 +1,12 @@
 """Joining, leaving, evicting, standing, and the limits on requests."""
 
+import errno
 import itertools
 import os
 
 import pytest
 import trio
-from groups import NAMES, USAGE, cluster, listed, right_answer
+from groups import NAMES, SEED, USAGE, cluster, listed, right_answer
 
 from peer.group import joining, keeper
 from peer.group.standing import Standing
@@ -14,6 +15,7 @@ from protocol import limits
 from protocol.group import invite
 from protocol.limits import Pace
 from protocol.messages import Confirm, Reason
+from simulation import EDGE, open_cluster
 
 NUMBERS = itertools.count()
 
@@ -95,6 +97,32 @@ async def redeem(group, offer, name="new", who=None):
 
 def invitation(group, age=0):
     return keeper.make_invite(group.states["ann"], group.tap("ann").addresses, group.now() - age)
+
+
+async def test_a_joiner_is_told_of_the_keepers_full_disk(autojump_clock, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    async with cluster(5) as group:
+        await group.drop(EDGE)
+        offer, who = invitation(group), await applicant(group)
+        with monkeypatch.context() as patch:
+            patch.setattr(group.states["ann"].mailbox, "put", full)
+            with pytest.raises(joining.Unreachable, match="its disk may be full"):
+                await redeem(group, offer, who=who)
+        assert await redeem(group, offer, who=who)
+
+
+async def test_asking_before_anyone_has_usage_delays_nothing(autojump_clock):
+    async with open_cluster({name: {} for name in NAMES[:6]}, seed=SEED) as group:
+        for _ in range(3):
+            with pytest.raises(Failure, match="no count yet"):
+                await group.recommend("ann")
+        for name in NAMES[:6]:
+            group.set_usage(name, USAGE[name])
+        outcome = await group.recommend("ann")
+        assert outcome.apps
+        assert (outcome.result["counted"], outcome.cohort) == (6, 6)
 
 
 async def test_an_invite_serves_one_key_within_a_week(autojump_clock):

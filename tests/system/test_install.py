@@ -65,3 +65,8 @@ def test_uv_takes_a_fastecdsa_that_has_wheels_for_arm(platform):
     [chosen] = [each for each in overrides if each.name == "fastecdsa"]
     assert chosen.marker.evaluate({"sys_platform": platform, "platform_machine": "aarch64"})
     assert list(chosen.specifier.filter(["2.3.2", "3.0.1", "4.0.0"])) == ["4.0.0"]
+
+
+def test_the_notice_gives_the_licence_of_phe():
+    notice = " ".join((ROOT / "NOTICE").read_text("utf-8").split())
+    assert "phe (python-paillier), which is licensed under the GNU General Public" in notice
