@@ -18,8 +18,7 @@ def keep_terms(state: State, length: int, now: float) -> None:
         return
     since, reseated = now - limits.MONTH, state.notes.reseated
     if not (term := group.term):
-        wished = state.notes.wish or any(card.wish for card in state.cards().values())
-        due = bool(group.length) or wished or now >= group.last_join + limits.HOUR
+        due = bool(group.length) or outlook.first_term_due(state, now)
     elif _stalled(state, now):
         due, since, reseated = True, now - limits.WEEK, now
     else:

@@ -75,13 +75,19 @@ def missed_count(state: State) -> Call | None:
     return counted if missed else None
 
 
+def first_term_due(state: State, now: float) -> bool:
+    """Someone has asked for a list, or nobody has joined for an hour."""
+    wished = state.notes.wish or any(card.wish for card in state.cards().values())
+    return wished or now >= state.group.last_join + limits.HOUR
+
+
 def prospect(state: State, versions: Mapping[bytes, int], now: float) -> Prospect:
     """`versions` are those of each member's newest ballot in this term."""
     group, cards = state.group, state.cards()
     listing, call, voters = group.listing, group.call, group.members.keys() - group.cheats
     cast = voters & versions.keys()
     fresh = {m for m in cast if m not in listing or versions[m] > listing[m].version}
-    idle = {member for member, card in cards.items() if card.idle} - cast
+    idle = state.idle() - cast
     newcomers = group.newcomers(fresh)
     waivers = {m: w for m in newcomers & cards.keys() if _waives(w := cards[m].waiver, m, group.id)}
     ready = batches.ready(state, fresh, waivers.keys(), now)

@@ -223,6 +223,10 @@ class State:
     def cards(self) -> dict[bytes, Card]:
         return self.all_said(Kind.CARD, Card)
 
+    def idle(self) -> set[bytes]:
+        """Those who have nothing to cast."""
+        return {member for member, card in self.cards().items() if card.idle}
+
     def carriers(self, kind: Kind) -> Iterable[bytes]:
         """Who keeps others' parcels of a kind. Ballots are large, and cards change daily."""
         group = self.group

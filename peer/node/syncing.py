@@ -123,9 +123,8 @@ class Syncer:
         node, state = self.node, self._state
         patience, seen = 3 * node.outside.pace.wait(len(state.group.members)), list[object]()
         while True:
-            idle = {member for member, card in state.cards().items() if card.idle}
             ahead = outlook.of(state, node.outside.clock())
-            able = set(online) - idle if ahead.step is outlook.Step.BALLOTS else online
+            able = set(online) - state.idle() if ahead.step is outlook.Step.BALLOTS else online
             point = state.group.head, ahead
             if not ahead.within(able) or point == self._gave_up_at:
                 return

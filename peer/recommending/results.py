@@ -84,11 +84,8 @@ def wish(state: State) -> None:
 
 def worth_a_tip(state: State, device: Device) -> list[str]:
     """Our apps whose votes stand out, but whose names the others cannot know."""
-    if not (count := state.count):
-        return []
-    positions, known = Positions(device.directory, count.length), _Known(state, device, count)
-    own = ((app, positions.of(app)) for app in device.profile().trust)
-    return [app for app, at in own if at in count.votes and app not in known.apps(at)]
+    count = state.count
+    return _Known(state, device, count).unnamed(device.profile().trust) if count else []
 
 
 def public_permissions(state: State, device: Device, count: Count) -> tuple[bytes | None, ...]:
@@ -145,7 +142,7 @@ def present(
         avoided=avoided,
         unknown_permissions=unknown,
         recommendations=listed,
-        worth_a_tip=worth_a_tip(state, device),
+        worth_a_tip=known.unnamed(own.trust),
         own_apps=len(own.trust),
     )
 
@@ -155,6 +152,7 @@ class _Known:
 
     def __init__(self, state: State, device: Device, count: Count) -> None:
         self._device, self._positions = device, Positions(device.directory, count.length)
+        self._votes = count.votes
         self._tips: dict[str, tuple[str, Tip]] = {}
         for author, tip in tips.given(state):
             if tip.app not in self._tips or (
@@ -171,6 +169,11 @@ class _Known:
     def apps(self, position: int) -> Iterable[str]:
         listed = self._positions.app(position)
         return [listed] if listed else self._hashed[position]
+
+    def unnamed(self, apps: Iterable[str]) -> list[str]:
+        """Those whose position the count shows, but not under their name."""
+        placed = ((app, self._positions.of(app)) for app in apps)
+        return [app for app, at in placed if at in self._votes and app not in self.apps(at)]
 
     def permissions(self, app: str) -> int | None:
         entry = directory.entry(app)

@@ -132,11 +132,13 @@ def _restore_group(name: str, group: _Group) -> bool:
 
 def _mend(path: Path, content: bytes | None, load: Callable[[], Any] | None = None) -> bool:
     """Write a file, unless there is one that loads."""
+    if content is None:
+        return False
     with suppress(storage.Damaged):
-        if content is None or (load() if load else storage.format_of(path)):
+        if load() if load else storage.format_of(path):
             return False
-    storage.save_bytes(path, content or b"")
-    return content is not None
+    storage.save_bytes(path, content)
+    return True
 
 
 def _read(path: Path) -> bytes | None:

@@ -9,7 +9,6 @@ from peer.group.state import State
 from peer.recommending import permissions, results
 from peer.service.requests import GroupStatus, SentAnswer, SentVote, TipRow, Told
 from ppmars import system
-from protocol import limits
 from protocol.group import terms
 from protocol.group.cards import Tip
 from protocol.poll.positions import Positions
@@ -130,9 +129,8 @@ def _sentence(state: State, ahead: Outlook, now: float) -> str:
 
 
 def _is_unasked(state: State, ahead: Outlook, now: float) -> bool:
-    group, wished = state.group, (card.wish for card in state.cards().values())
-    early = ahead.step is Step.TERM and not group.length and now < group.last_join + limits.HOUR
-    return early and not (state.notes.wish or any(wished))
+    first = ahead.step is Step.TERM and not state.group.length
+    return first and not outlook.first_term_due(state, now)
 
 
 def _advice(state: State, device: Device, ahead: Outlook, now: float) -> list[str]:
@@ -149,7 +147,7 @@ def _advice(state: State, device: Device, ahead: Outlook, now: float) -> list[st
     elif state.id in ahead.waiting_for and ahead.step in (Step.BALLOTS, Step.RELEASES):
         advice.append("Run `peer sync` to do your part.")
     if ahead.step is Step.BALLOTS:
-        idle = {member for member, card in state.cards().items() if card.idle} - {state.id}
+        idle = state.idle() - {state.id}
         if names := [group.members[id].name for id in ahead.waiting_for if id in idle]:
             advice.append(f"These have no usage yet, or have not agreed to vote: {listed(names)}.")
     waits = notes.ballots and group.call and group.newcomers([state.id]) and not notes.hurry
