@@ -1,20 +1,9 @@
 from datetime import date, time, timedelta
-from io import BytesIO
 
-import openpyxl
 import pytest
+from workbooks import workbook
 
 CLEAN = "app,date,minutes,launches\nCafé,2024-03-15,1234.5,1200\nb,2024-03-02,2.5,3\n"
-
-
-def workbook(**sheets):
-    book, data = openpyxl.Workbook(), BytesIO()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(data)
-    return data.getvalue()
 
 
 def dated(first, second):

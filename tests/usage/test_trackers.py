@@ -1,24 +1,13 @@
 """What trackers add to their tables, and tables whose days are not in their rows."""
 
-from io import BytesIO
 from itertools import permutations
 from pathlib import Path
 
-import openpyxl
 import pytest
+from workbooks import workbook
 
 DAYS = ["", "March 14, 2024", "March 15, 2024"]
 FOOTER = ["Created by “StayFree”."]
-
-
-def workbook(sheets):
-    book, data = openpyxl.Workbook(), BytesIO()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(data)
-    return data.getvalue()
 
 
 def amounts(me):
@@ -36,7 +25,7 @@ def test_stayfree_s_launches_come_from_one_sheet(me, names, order):
         return [*(row[:1] + row[1:][::order] for row in rows), FOOTER]
 
     counts = [sheet("1", "2", "3"), sheet("40", "50", "90")][:: -1 if "Usage Count" in names else 1]
-    me.take(workbook(dict(zip(names, [sheet("1m", "2m", "3m"), *counts], strict=True))))
+    me.take(workbook(**dict(zip(names, [sheet("1m", "2m", "3m"), *counts], strict=True))))
     assert amounts(me) == {"org.x.a": (180, 3)}
 
 
@@ -56,7 +45,7 @@ def test_a_later_export_may_name_the_device(me):
 
 def test_a_pivot_table_beside_the_rows_is_not_read(me):
     rows = [["app", "date", "minutes"], ["org.x.a", "2024-03-14", 5]]
-    me.take(workbook({"rows": rows, "pivot": [DAYS, ["org.x.a", 5, 0]]}))
+    me.take(workbook(rows=rows, pivot=[DAYS, ["org.x.a", 5, 0]]))
     assert me.seconds() == {"org.x.a": 300}
 
 
